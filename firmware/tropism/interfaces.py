@@ -1,0 +1,61 @@
+"""What the runtime asks of a board and of a program. For type checkers; never put on a board."""
+
+from collections.abc import Callable, Generator
+from typing import Protocol
+
+from tropism.bot import Bot
+
+Manoeuvre = Generator[int | None, None, None]
+Behaviour = Callable[[Bot], Manoeuvre]
+
+
+class Port(Protocol):
+    """A byte stream to the host. No call ever waits, and none works for more than 3 ms."""
+
+    def read(self) -> bytes:
+        """Some of the bytes that have arrived; empty if there are none."""
+
+    def write(self, data: bytes) -> int:
+        """Send what fits of `data` now, and return how many bytes that was."""
+
+
+class Board(Protocol):
+    """A robot's hardware, real or simulated."""
+
+    name: str
+    sensors: tuple[str, ...]
+    """The attributes that `sense` and `tend` put on the bot."""
+    tick_ms: int
+    max_effort: int
+    """The guard's cap, in percent."""
+    slew: int
+    """The most that effort may change, in percent per second."""
+    low_battery_mv: int
+    port: Port
+
+    def sense(self, bot: Bot) -> None:
+        """Put fresh readings on `bot`. Allocates nothing."""
+
+    def drive(self, left: int, right: int) -> None:
+        """Set the motors' efforts, -100 to 100. Allocates nothing."""
+
+    def halt(self) -> None:
+        """Take every motor pin low, in a way that outlasts the program. `drive` works afterwards."""
+
+    def tend(self, bot: Bot, running: bool) -> bool:
+        """Do the tick's slow chores and feed the watchdog. True once per press of the button.
+
+        A sensor that has died is reported with `bot.lose`, and left off `bot` until it recovers.
+        """
+
+    def watch(self, armed: bool) -> None:
+        """Arm or disarm the watchdog."""
+
+    def clock_us(self) -> int:
+        """Microseconds, modulo 2**30."""
+
+    def has_slack(self) -> bool:
+        """Whether 5 ms more of work would still end before the next tick."""
+
+    def collect(self) -> None:
+        """Collect garbage now, while there is slack."""

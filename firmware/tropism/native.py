@@ -1,0 +1,27 @@
+"""Stand-ins that let CPython run MicroPython's `const` and viper code as ordinary Python.
+
+MicroPython's compiler knows these names by their spelling, so never import them under another.
+"""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import TypeVar
+
+    Value = TypeVar("Value")
+    Function = TypeVar("Function", bound=Callable[..., object])
+
+
+def const(value: "Value") -> "Value":
+    return value
+
+
+class micropython:  # noqa: N801
+    @staticmethod
+    def viper(function: "Function") -> "Function":
+        return function
+
+    native = viper
+
+
+ptr32 = const
