@@ -1,0 +1,73 @@
+"""Ready behaviours. Efforts are in percent and times in milliseconds.
+
+Give one other parameters with a pair: `("slow", lambda bot: cruise(bot, effort=40))`.
+"""
+
+from tropism.native import const
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from tropism.bot import Bot
+    from tropism.interfaces import Manoeuvre
+
+
+def cruise(bot: "Bot", effort: int = 80) -> "Manoeuvre":
+    """Drive straight on."""
+    while True:
+        yield bot.drive(effort, effort)
+
+
+def wander(bot: "Bot", effort: int = 55, turn: int = 25, ms: int = 700) -> "Manoeuvre":
+    """Take a new curve at random every `ms`."""
+    while True:
+        steer = bot.random(-turn, turn)
+        yield bot.drive(effort + steer, effort - steer, ms)
+
+
+def spiral(bot: "Bot", effort: int = 70, ms: int = 150) -> "Manoeuvre":
+    """Circle to the left, ever wider: the inner wheel gains one percent every `ms`."""
+    while True:
+        for inner in range(effort // 4, effort + 1):
+            yield bot.drive(inner, effort, ms)
+
+
+def zigzag(bot: "Bot", effort: int = 70, inner: int = 25, ms: int = 900) -> "Manoeuvre":
+    """Sweep right and left in turn."""
+    yield bot.drive(effort, inner, ms // 2)
+    while True:
+        yield bot.drive(inner, effort, ms)
+        yield bot.drive(effort, inner, ms)
+
+
+def bounce(bot: "Bot", effort: int = 60, near_mm: int = 500) -> "Manoeuvre":
+    """Drive straight on, and turn on the spot from anything nearer than `near_mm`."""
+    while True:
+        while bot.range_mm >= near_mm:
+            yield bot.drive(effort, effort)
+        spin = effort if bot.random(0, 1) else -effort
+        yield bot.drive(spin, -spin, bot.random(300, 900))
+
+
+def back_left(bot: "Bot", effort: int = 60, back_ms: int = 400, turn_ms: int = 500) -> "Manoeuvre":
+    """Reverse, then turn left on the spot."""
+    yield bot.drive(-effort, -effort, back_ms)
+    yield bot.drive(-effort, effort, turn_ms)
+
+
+def back_right(bot: "Bot", effort: int = 60, back_ms: int = 400, turn_ms: int = 500) -> "Manoeuvre":
+    """Reverse, then turn right on the spot."""
+    yield bot.drive(-effort, -effort, back_ms)
+    yield bot.drive(effort, -effort, turn_ms)
+
+
+def about_turn(bot: "Bot", effort: int = 70, ms: int = 1000) -> "Manoeuvre":
+    """Turn on the spot, roughly half a circle."""
+    yield bot.drive(effort, -effort, ms)
+
+
+def veer(bot: "Bot", effort: int = 70, clear_mm: int = 400) -> "Manoeuvre":
+    """Swing round one wheel, left or right at random, until the way is clear for `clear_mm`."""
+    left = effort * bot.random(0, 1)
+    yield bot.drive(left, effort - left)
+    while bot.range_mm < clear_mm:
+        yield bot.drive(left, effort - left)

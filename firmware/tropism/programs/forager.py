@@ -1,0 +1,36 @@
+"""Evade whatever comes close, and otherwise look for dark paper on the floor.
+
+It needs only a range sensor and a floor sensor.
+"""
+
+from tropism import UCB1, EpsilonGreedy, State, Total
+from tropism.behaviours import about_turn, back_left, back_right, bounce, cruise, spiral, veer, wander, zigzag
+from tropism.native import const
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from tropism.bot import Bot
+
+
+def threatened(bot: "Bot") -> bool:
+    return bot.range_mm < 150
+
+
+STATES = [
+    State(
+        "evade",
+        [back_left, back_right, about_turn, veer],
+        when=threatened,
+        trial_ms=3000,
+        policy=EpsilonGreedy,
+        reward=lambda bot: 0 if threatened(bot) else 1000,
+    ),
+    State(
+        "forage",
+        [cruise, wander, spiral, zigzag, bounce],
+        trial_ms=5000,
+        policy=UCB1,
+        reward=Total(lambda bot: bot.found_food),
+        rewards=(0, 3),
+    ),
+]

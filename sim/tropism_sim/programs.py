@@ -1,0 +1,58 @@
+"""Loading a robot's program on the desktop, and tracing its mistakes to a file and a line."""
+
+import sysconfig
+import traceback
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import tropism
+from tropism.errors import ProgramError, TropismError
+from tropism.state import State
+from tropism_sim.files import find_file, read_text
+
+FIRMWARE = Path(tropism.__file__).parent
+SHIPPED = FIRMWARE / "programs"
+_NEVER_TO_BLAME = (FIRMWARE, Path(__file__).parent, Path(sysconfig.get_path("stdlib")))
+
+
+def find_program(name_or_path: str | Path) -> Path:
+    return find_file(name_or_path, "program", SHIPPED, ".py")
+
+
+def load_program(path: Path, printer: Callable[..., None] = print) -> list[State]:
+    """Run the file afresh, with `printer` as its `print`, and return its `STATES`."""
+    source = read_text(path)
+    names: dict[str, object] = {"__name__": "program", "__file__": str(path), "print": printer}
+    try:
+        exec(compile(source, str(path), "exec", dont_inherit=True), names)
+    except (Exception, SystemExit) as error:
+        raise explain(error, path) from error
+    states = names.get("STATES")
+    if not isinstance(states, list | tuple):
+        raise ProgramError(f"{path} needs a list called STATES. `tropism new` writes an example.")
+    return list(states)
+
+
+def explain(error: BaseException, program: Path) -> ProgramError:
+    """What went wrong while `program` was loaded or run, and where."""
+    if isinstance(error, SyntaxError) and error.lineno:
+        return ProgramError(f"{error.filename}, line {error.lineno}: {type(error).__name__}: {error.msg}")
+    cause = str(error)
+    if not isinstance(error, TropismError):
+        cause = f"{type(error).__name__}: {cause}".removesuffix(": ")
+    return ProgramError(f"{locate(traceback.extract_tb(error.__traceback__), program)}: {cause}")
+
+
+def locate(stack: Sequence[traceback.FrameSummary], program: Path) -> str:
+    """The innermost line of `program` in `stack`, or else of a ready behaviour or a user's policy."""
+    suspects = [frame for frame in stack if frame.filename == str(program)]
+    suspects = suspects or [frame for frame in stack if _may_be_to_blame(Path(frame.filename))]
+    if not suspects:
+        return str(program)
+    frame = suspects[-1]
+    function = "" if frame.name.startswith("<") else f", in {frame.name}"
+    return f"{frame.filename}, line {frame.lineno}{function}"
+
+
+def _may_be_to_blame(file: Path) -> bool:
+    return file == FIRMWARE / "behaviours.py" or not any(map(file.is_relative_to, _NEVER_TO_BLAME))
