@@ -7,6 +7,8 @@ from tropism.bot import Bot
 
 Manoeuvre = Generator[int | None, None, None]
 Behaviour = Callable[[Bot], Manoeuvre]
+Message = tuple[object, ...]
+"""A frame for the host: its kind, then its fields."""
 
 
 class Port(Protocol):

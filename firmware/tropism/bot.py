@@ -1,0 +1,77 @@
+"""The robot as a program sees it: sensors to read, and efforts to ask for."""
+
+from tropism.errors import SensorError
+from tropism.native import const
+from tropism.rng import Random
+
+_DARK = const(600)
+_LIGHT = const(400)
+_SATIETY = const(120_000)  # both efforts x ms: a second at 60%, about 20 cm
+
+
+class Bot:
+    range_mm: int
+    floor: int
+    bump_left: int
+    bump_right: int
+    light_left: int
+    light_right: int
+    battery_mv: int
+    found_food: int
+
+    def __init__(self, sensors: "tuple[str, ...]", seed: int) -> None:
+        self._sensors = sensors
+        self._lost: dict[str, str] = {}
+        self._random = Random(seed)
+        self._tasting = self._hungry = False
+        self._travel = 0
+        self.wanted_left = self.wanted_right = self.hold_ms = 0
+
+    def drive(self, left: float, right: float, ms: float = 0) -> int:
+        """Ask for these efforts, in percent, for `ms` or for one tick. Write `yield bot.drive(...)`."""
+        self.wanted_left = int(left)
+        self.wanted_right = int(right)
+        self.hold_ms = hold_ms = int(ms)
+        return hold_ms
+
+    def random(self, low: int, high: int) -> int:
+        """A whole number from `low` to `high`, both included, that follows from the robot's seed."""
+        return low + self._random.below(high - low + 1)
+
+    def reading(self, sensor: str) -> "int | None":
+        """The sensor's value, or None if it is dead or absent."""
+        return self.__dict__.get(sensor)
+
+    def lose(self, sensor: str, why: str) -> None:
+        """Take a dead sensor's value away, so that only a program that relies on it is stopped."""
+        if sensor == "floor":
+            self._tasting = False
+            self.lose("found_food", why)
+        self._lost[sensor] = why
+        if sensor in self.__dict__:
+            delattr(self, sensor)
+
+    def __getattr__(self, name: str) -> int:
+        if name in self._lost:
+            raise SensorError("the sensor behind bot.%s is dead: %s" % (name, self._lost[name]))
+        raise AttributeError(
+            "this robot has no sensor %s; it has %s"
+            % ("floor for found_food" if name == "found_food" else name, ", ".join(self._sensors) or "none")
+        )
+
+    def wake(self) -> None:
+        """Begin a run. A patch that the robot was put down on is not a find."""
+        self._tasting = self.reading("floor") is not None
+        if self._tasting:
+            self.found_food = self._travel = 0
+            self._hungry = self.floor <= _LIGHT
+
+    def taste(self) -> None:
+        if self._tasting:
+            self.found_food = 1 if self._hungry and self.floor >= _DARK else 0
+
+    def digest(self, travel: int) -> None:
+        """Hunger returns with distance over light floor. Spinning and rocking add up to none."""
+        if self._tasting and (self.found_food or not self._hungry):
+            self._travel = 0 if self.floor > _LIGHT else self._travel + travel
+            self._hungry = abs(self._travel) >= _SATIETY

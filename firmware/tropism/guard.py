@@ -1,0 +1,52 @@
+"""The only way to the motors. It caps effort and its rate of change, and minds the battery."""
+
+from tropism.native import const
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from tropism.interfaces import Board
+
+_SAG_MS = const(500)
+
+
+class Guard:
+    def __init__(self, board: "Board") -> None:
+        self._board = board
+        self._cap = board.max_effort
+        self._step = max(1, board.slew * board.tick_ms // 1000)
+        self._low_ms = 0
+        self.left = self.right = 0
+
+    def drive(self, left: int, right: int) -> None:
+        if left != self.left or right != self.right:
+            cap = self._cap
+            if not (-cap <= left <= cap and -cap <= right <= cap):
+                # Both wheels give way in proportion, so that a curve keeps its shape.
+                peak = max(abs(left), abs(right))
+                left = (2 * left * cap + peak) // (2 * peak)
+                right = (2 * right * cap + peak) // (2 * peak)
+            self.left = left = self._towards(left, self.left)
+            self.right = right = self._towards(right, self.right)
+        self._board.drive(left, right)
+
+    def rest(self) -> None:
+        """No effort, at once: stopping is never slowed."""
+        self.left = self.right = 0
+        self._board.drive(0, 0)
+
+    def halt(self) -> None:
+        self._board.halt()
+        self.left = self.right = self._low_ms = 0
+
+    def battery_is_flat(self, battery_mv: int, elapsed_ms: int) -> bool:
+        """Whether the battery has been low for longer than the sag of a starting motor."""
+        self._low_ms = self._low_ms + elapsed_ms if battery_mv < self._board.low_battery_mv else 0
+        return self._low_ms >= _SAG_MS
+
+    def _towards(self, wanted: int, effort: int) -> int:
+        step = self._step
+        if wanted - effort > step:
+            return effort + step
+        if effort - wanted > step:
+            return effort - step
+        return wanted

@@ -1,0 +1,29 @@
+"""The numbered record of all that bears on learning. The latest entries stay, to be sent again."""
+
+from tropism.native import const
+
+CAPACITY = const(64)
+CLOCK_MASK = const(0x3FFFFFFF)
+
+
+class Journal:
+    def __init__(self) -> None:
+        self._entries: list[tuple[object, ...]] = [()] * CAPACITY
+        self.newest = 0
+        self.now_ms = 0
+        self.trials = 0
+
+    def add(self, kind: str, *fields: object) -> None:
+        number = self.newest + 1
+        self._entries[number % CAPACITY] = (kind, number, self.now_ms) + fields
+        self.newest = number
+
+    def oldest(self) -> int:
+        return max(1, self.newest - CAPACITY + 1)
+
+    def entry(self, number: int) -> "tuple[object, ...]":
+        return self._entries[number % CAPACITY]
+
+    def next_trial(self) -> int:
+        self.trials += 1
+        return self.trials

@@ -1,0 +1,84 @@
+"""Learning that outlasts the battery: what is saved, and when."""
+
+from tropism import memory_file
+from tropism.errors import TropismError
+from tropism.native import const
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from tropism.arbiter import Arbiter
+    from tropism.journal import Journal
+    from tropism.learner import Learner
+
+SAVE_EVERY_MS = const(120_000)
+_OVERDUE_MS = const(600_000)
+_LATE_REWARDS_MS = const(2000)
+
+
+class Memory:
+    def __init__(self, path: str, learners: "list[Learner]", journal: "Journal") -> None:
+        from tropism.recall import recall
+
+        self._path = path
+        self._learners = learners
+        self._journal = journal
+        self._unsaved_ms = self._saved_lessons = 0
+        self.notes: list[str] = []
+        states = memory_file.load(path, self.notes)
+        for learner in learners:
+            if learner.name in states:
+                self.notes += recall(learner, states[learner.name])
+
+    def has_news(self) -> bool:
+        return self._lessons() != self._saved_lessons
+
+    def is_due(self, elapsed_ms: int, running: bool, arbiter: "Arbiter") -> bool:
+        if self._unsaved_ms < _OVERDUE_MS:
+            self._unsaved_ms += elapsed_ms
+        if not running:
+            return self._unsaved_ms >= _LATE_REWARDS_MS and self.has_news()
+        if self._unsaved_ms < SAVE_EVERY_MS:
+            return False
+        # Calm may never come to a robot that lives in one of its higher states.
+        can_pause = arbiter.is_calm() if self._unsaved_ms < _OVERDUE_MS else arbiter.is_between_trials()
+        return can_pause and self.has_news()
+
+    def save(self) -> None:
+        """Write what is known now. What the file holds of other states and behaviours stays."""
+        self._unsaved_ms = 0
+        lessons = self._lessons()
+        notes: list[str] = []
+        try:
+            states = memory_file.load(self._path, notes)
+            for learner in self._learners:
+                _remember(learner, states)
+            memory_file.save(self._path, states)
+            self._journal.add("saved")
+        except (OSError, ValueError, MemoryError, TropismError) as error:
+            notes.append("what was learned could not be saved: %r" % error)
+        self._saved_lessons = lessons
+        for note in notes:
+            self._journal.add("note", note)
+
+    def _lessons(self) -> int:
+        lessons = 0
+        for learner in self._learners:
+            lessons += learner.lessons
+        return lessons
+
+
+def _remember(learner: "Learner", states: "memory_file.States") -> None:
+    policy = learner.policy
+    behaviours = states[learner.name]["behaviours"] if learner.name in states else {}
+    for tally in behaviours.values():
+        tally["own"] = []  # for a behaviour that has left the program, these would go stale
+    shared, rows = policy.dump()
+    for name, row in zip(learner.names, rows):
+        behaviours[name] = {"tries": row[0], "trials": row[1], "total": row[2], "own": row[3:]}
+    states[learner.name] = {
+        "policy": policy.name,
+        "settings": policy.settings(),
+        "rewards": learner.state.rewards,
+        "shared": shared,
+        "behaviours": behaviours,
+    }

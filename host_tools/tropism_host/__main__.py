@@ -1,0 +1,3 @@
+from tropism_host.cli import main
+
+main()

@@ -1,0 +1,254 @@
+"""Everything that a host learns of a robot, as typed records. Rewards are in reward units."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+How = Literal["policy", "forced", "frozen", "forced+frozen"]
+"""How a trial's behaviour was chosen. A frozen trial teaches nothing."""
+Outcome = Literal["scored", "clamped", "waiting", "unscored", "abandoned"]
+"""`waiting` is for a host's reward, and `unscored` is a state without rewards."""
+RewardKind = Literal["average", "total", "host", "none"]
+
+
+class Event(Struct, frozen=True, kw_only=True, tag=str.lower):
+    host_time: float
+    """When it happened, in seconds on the clock of `time.time()`."""
+    robot_ms: int
+    """When it happened, in milliseconds since the robot booted."""
+
+
+class Entry(Event, frozen=True, kw_only=True):
+    """An entry of the robot's journal. Each arrives once and in order, or is covered by a `Lost`."""
+
+    number: int
+
+
+class BehaviourInfo(Struct, frozen=True):
+    name: str
+    row: list[int]
+    """Tries, scored trials, their total reward in thousandths, then the policy's own words."""
+
+    @property
+    def tries(self) -> int:
+        return self.row[0]
+
+    @property
+    def trials(self) -> int:
+        return self.row[1]
+
+    @property
+    def total(self) -> float:
+        return self.row[2] / 1000
+
+
+class StateInfo(Struct, frozen=True):
+    name: str
+    trial_ms: int
+    rewards: tuple[int, int]
+    reward_kind: RewardKind
+    missing: int | None
+    policy: str
+    settings: dict[str, Any]
+    shared: list[int]
+    forced: str | None
+    frozen: bool
+    behaviours: list[BehaviourInfo]
+
+
+class Fault(Struct, frozen=True):
+    reason: str
+    detail: str
+
+
+class Hello(Event, frozen=True, kw_only=True):
+    """The whole robot as it stood after journal entry `number`.
+
+    It comes first, again after a reboot (with another `boot`), and again after a `Lost`.
+    """
+
+    boot: str
+    number: int
+    version: str
+    board: str
+    seed: int
+    tick_ms: int
+    sensors: list[str]
+    running: bool
+    states: list[StateInfo]
+    notes: list[str]
+    fault: Fault | None
+    """Why the robot last stopped against its will, if no host has started it since."""
+
+
+class Started(Entry, frozen=True, kw_only=True):
+    reason: str
+
+
+class Stopped(Entry, frozen=True, kw_only=True):
+    reason: str
+    detail: str | None
+    """Set if the stop was a fault: a traceback, say."""
+
+
+class Choice(Entry, frozen=True, kw_only=True):
+    """A trial has opened."""
+
+    id: str
+    state: str
+    behaviour: str
+    how: How
+    chance: float | None
+
+
+class Trial(Entry, frozen=True, kw_only=True):
+    """A trial has ended."""
+
+    id: str
+    state: str
+    behaviour: str
+    how: How
+    outcome: Outcome
+    reward: float | None
+    start_ms: int
+    end_ms: int
+    start_time: float
+    end_time: float
+
+    @property
+    def waiting(self) -> bool:
+        """Whether the robot expects this trial's reward from the host."""
+        return self.outcome == "waiting"
+
+
+class Score(Entry, frozen=True, kw_only=True):
+    """A waiting trial is settled. An unanswered one has the state's `missing` reward, or none."""
+
+    id: str
+    state: str
+    behaviour: str
+    how: How
+    source: Literal["host", "unanswered"]
+    reward: float | None
+
+
+class Change(Entry, frozen=True, kw_only=True):
+    """A state's policy has noticed that the world changed."""
+
+    state: str
+
+
+class Freeze(Entry, frozen=True, kw_only=True):
+    frozen: bool
+
+
+class Force(Entry, frozen=True, kw_only=True):
+    state: str
+    behaviour: str | None
+
+
+class Saved(Entry, frozen=True, kw_only=True):
+    pass
+
+
+class Note(Entry, frozen=True, kw_only=True):
+    text: str
+
+
+class Lost(Event, frozen=True, kw_only=True):
+    """Journal entries that the robot no longer has."""
+
+    first: int
+    last: int
+
+
+class Control(Event, frozen=True, kw_only=True):
+    state: str | None
+    behaviour: str | None
+
+
+class Sense(Event, frozen=True, kw_only=True):
+    left: int
+    right: int
+    sensors: dict[str, float | None]
+    """None for a dead sensor."""
+
+
+class Stats(Event, frozen=True, kw_only=True):
+    """One behaviour's figures as they stood after journal entry `number`."""
+
+    number: int
+    state: str
+    behaviour: str
+    tries: int
+    trials: int
+    mean: float | None
+    estimate: float | None
+    bonus: float | None
+
+
+class Health(Event, frozen=True, kw_only=True):
+    """Once a second. `reaction_us` is the worst since the last one; the counts run from boot."""
+
+    number: int
+    running: bool
+    state: str | None
+    behaviour: str | None
+    reaction_us: int
+    missed_ticks: int
+    damaged_to_robot: int
+    dropped_by_robot: int
+    unanswered: int
+    damaged_to_host: int
+
+
+class Print(Event, frozen=True, kw_only=True):
+    """A line that is not a frame. It may hold any character."""
+
+    text: str
+
+
+class Scene(Event, frozen=True, kw_only=True):
+    """The simulated arena, again whenever it changes. Millimetres from the bottom left corner."""
+
+    name: str
+    width: float
+    height: float
+    circles: list[tuple[float, float, float]]
+    """Round obstacles: x, y, radius."""
+    boxes: list[tuple[float, float, float, float]]
+    """Obstacles: the centre's x and y, width, height."""
+    food: list[tuple[float, float, float]]
+    lamps: list[tuple[float, float]]
+
+
+class Pose(Event, frozen=True, kw_only=True):
+    """Where the simulated robot is. `heading` is in radians, anticlockwise from the x axis."""
+
+    x: float
+    y: float
+    heading: float
+    predators: list[tuple[float, float]]
+
+
+AnyEvent = (
+    Hello
+    | Started
+    | Stopped
+    | Choice
+    | Trial
+    | Score
+    | Change
+    | Freeze
+    | Force
+    | Saved
+    | Note
+    | Lost
+    | Control
+    | Sense
+    | Stats
+    | Health
+    | Print
+    | Scene
+    | Pose
+)
