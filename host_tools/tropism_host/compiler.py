@@ -1,0 +1,93 @@
+"""Turns firmware source into what one kind of MicroPython board can import."""
+
+import re
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import tropism
+import tropism_boards
+from tropism.errors import ProgramError
+
+# The .mpy format that the pinned mpy-cross writes, as MicroPython 1.23 and later read it.
+MPY_VERSION = 6
+MPY_NATIVE_VERSION = 3
+# Numbered from 1 in sys.implementation._mpy.
+ARCHITECTURES = (
+    *("x86", "x64", "armv6", "armv6m", "armv7m", "armv7em", "armv7emsp", "armv7emdp"),
+    *("xtensa", "xtensawin", "rv32imc", "rv64imc"),
+)
+FOR_TYPE_CHECKERS = ("tropism/interfaces.py", "tropism/exports.py")
+NATIVE_DECORATOR = re.compile(r"^[ \t]*@micropython\.(viper|native)\b.*$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a board can load: machine code for `arch`, else bytecode, else only source."""
+
+    arch: str | None = None
+    bytecode: bool = True
+
+    @classmethod
+    def from_mpy(cls, mpy: int | None) -> "Target":
+        """The best target for a board with this `sys.implementation._mpy`; None if it has none."""
+        if mpy is None or mpy & 0xFF != MPY_VERSION:
+            return SOURCE
+        arch = mpy >> 10 & 0xF
+        if mpy >> 8 & 3 != MPY_NATIVE_VERSION or not 1 <= arch <= len(ARCHITECTURES):
+            return PORTABLE
+        return cls(ARCHITECTURES[arch - 1])
+
+    def __str__(self) -> str:
+        return self.arch or ("portable bytecode" if self.bytecode else "portable source")
+
+
+RP2040 = Target("armv6m")
+PORTABLE = Target()
+SOURCE = Target(bytecode=False)
+
+
+def adapt(source: str, target: Target) -> str:
+    """Blank the native decorators if the target has no native code. Line numbers stay."""
+    return source if target.arch else NATIVE_DECORATOR.sub("", source)
+
+
+@lru_cache(maxsize=512)
+def compile_module(source: str, name: str, target: Target) -> tuple[str, bytes]:
+    """The path and content of module `name`, such as "tropism/rng.py", which tracebacks will show."""
+    source = adapt(source, target)
+    if not target.bytecode:
+        return name, source.encode()
+    return name.removesuffix(".py") + ".mpy", _mpy_cross(source, name, target.arch)
+
+
+def library(target: Target) -> dict[str, bytes]:
+    """The packages `tropism` and `tropism_boards`, by their paths on a board: "lib/tropism/rng.mpy"."""
+    files = {}
+    for package in (tropism, tropism_boards):
+        folder = Path(package.__path__[0])
+        for path in sorted(folder.rglob("*.py")):
+            name = path.relative_to(folder.parent).as_posix()
+            if name not in FOR_TYPE_CHECKERS:
+                built, content = compile_module(path.read_text(encoding="utf-8"), name, target)
+                files["lib/" + built] = content
+    return files
+
+
+def _mpy_cross(source: str, name: str, arch: str | None) -> bytes:
+    import mpy_cross
+
+    with tempfile.TemporaryDirectory() as folder:
+        given, made = Path(folder, "module.py"), Path(folder, "module.mpy")
+        given.write_bytes(source.encode())
+        options = [f"-march={arch}"] if arch else []
+        process = mpy_cross.run(*options, "-s", name, "-o", str(made), str(given), stderr=subprocess.PIPE)
+        complaint = process.communicate()[1].decode(errors="replace").strip()
+        if process.returncode:
+            line = re.search(r", line (\d+)", complaint)
+            place = f"{name}, line {line[1]}" if line else name
+            reason = complaint.rpartition("\n")[2]
+            raise ProgramError(f"{place}: MicroPython cannot compile this ({reason}). Write it more plainly.")
+        return made.read_bytes()

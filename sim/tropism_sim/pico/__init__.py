@@ -1,0 +1,1 @@
+"""The emulated RP2040. Needs the extra `pico`."""

@@ -1,0 +1,202 @@
+"""Where rp2040py's peripherals fall short of the chip, or cost too much time."""
+
+import random
+
+from rp2040py.peripherals import pwm, uart
+from rp2040py.peripherals.peripheral import BasePeripheral
+from rp2040py.rp2040 import RP2040
+from rp2040py.usb.cdc import USBCDC
+
+
+class RingOscillator(BasePeripheral):
+    """Gives `os.urandom` seeded noise, where rp2040py gives only ones."""
+
+    PAGE = 0x40060
+    RANDOM_BIT = 0x1C
+
+    def __init__(self, mcu: RP2040, seed: int) -> None:
+        super().__init__(mcu, "ROSC")
+        self._noise = random.Random(seed)
+        mcu.peripherals[self.PAGE] = self
+
+    def read_uint32(self, offset: int) -> int:
+        return self._noise.getrandbits(1) if offset == self.RANDOM_BIT else 0xFFFFFFFF
+
+
+class PwmSlice:
+    """Works out a PWM level when asked, since a callback on every edge is slower than the processor.
+
+    As on the chip, a new duty takes effect when the counter wraps, and a stopped slice holds its level.
+    """
+
+    def __init__(self, channel: pwm.PWMChannel) -> None:
+        self._channel = channel
+        self._write_register = channel.write_register
+        channel.write_register = self._write  # type: ignore[method-assign]
+        channel.alarm_bottom.callback = self._wrap
+        channel.alarm_a.enable = channel.alarm_b.enable = channel.alarm_bottom.enable = False
+
+    def level(self, pin: int) -> bool:
+        channel = self._channel
+        compare = (channel.alarm_b if pin & 1 else channel.alarm_a).target
+        return (channel.timer.counter < compare) != self._inverted(pin)
+
+    def duty(self, pin: int) -> float:
+        channel = self._channel
+        if not channel.timer.enable:
+            return float(self.level(pin))
+        share = min(1.0, (channel.cc >> 16 * (pin & 1) & 0xFFFF) / (channel.top + 1))
+        return 1 - share if self._inverted(pin) else share
+
+    def _inverted(self, pin: int) -> bool:
+        return bool(self._channel.csr & (pwm.CSR_B_INV if pin & 1 else pwm.CSR_A_INV))
+
+    def _write(self, offset: int, value: int) -> None:
+        self._write_register(offset, value)
+        if offset in (pwm.CHN_CC, pwm.CHN_TOP):
+            self._channel.alarm_bottom.enable = True
+
+    def _wrap(self) -> None:
+        self._channel._update_double_buffered()
+        self._channel.alarm_bottom.enable = False
+
+
+class UartWire:
+    """Carries a UART's bytes at its baud rate. rp2040py's own transmitter interrupts without end."""
+
+    FIFO_BYTES = 32
+    TX_FULL = 1 << 5
+    BUSY = 1 << 3
+
+    def __init__(self, port: uart.RPUART) -> None:
+        self.received = bytearray()
+        """What the board has sent."""
+        self._port = port
+        self._to_board = bytearray()
+        self._fifo = bytearray()
+        self._rx_alarm = port.rp2040.clock.create_alarm(self._deliver)
+        self._tx_alarm = port.rp2040.clock.create_alarm(self._transmit)
+        self._read_register = port.read_uint32
+        port.read_uint32 = self._read  # type: ignore[method-assign]
+        port.check_interrupts = self._check_interrupts  # type: ignore[method-assign]
+        port.on_byte = self._on_byte
+
+    def write(self, data: bytes) -> None:
+        """Send bytes to the board. They are lost unless it has set the UART up."""
+        if not self._to_board:
+            self._rx_alarm.schedule(self._byte_nanos)
+        self._to_board += data
+
+    @property
+    def _byte_nanos(self) -> float:
+        return 10e9 / self._port.baud_rate if self._port.enabled else 0
+
+    def _deliver(self) -> None:
+        if self._to_board and self._port.enabled:
+            self._port.feed_byte(self._to_board.pop(0))
+            self._rx_alarm.schedule(self._byte_nanos)
+        else:
+            self._to_board.clear()
+
+    def _on_byte(self, byte: int) -> None:
+        if not self._fifo:
+            self._tx_alarm.schedule(self._byte_nanos)
+        self._fifo.append(byte)
+
+    def _transmit(self) -> None:
+        self.received.append(self._fifo.pop(0))
+        if len(self._fifo) == self.FIFO_BYTES // 8:
+            self._port._interrupt_status |= uart.UARTTXINTR
+            self._check_interrupts()
+        if self._fifo:
+            self._tx_alarm.schedule(self._byte_nanos)
+
+    def _read(self, offset: int) -> int:
+        value = self._read_register(offset)
+        if offset == uart.UARTFR and self._fifo:
+            return (
+                value & ~uart.TXFE | self.BUSY | (self.TX_FULL if len(self._fifo) >= self.FIFO_BYTES else 0)
+            )
+        return value
+
+    def _check_interrupts(self) -> None:
+        port = self._port
+        port.rp2040.set_interrupt(port.irq, bool(port._interrupt_status & port._interrupt_mask))
+
+
+class UsbHost:
+    """The computer at the other end of the cable. It is quiet when idle, and can stop reading."""
+
+    def __init__(self, mcu: RP2040) -> None:
+        self.received = bytearray()
+        self.unsent = bytearray()
+        self.port_open = True
+        self.reading = True
+        self._controller = controller = mcu.usb_ctrl
+        self._cdc = cdc = USBCDC(controller)
+        self._room: int | None = None
+        self._unread = bytearray()
+        self._unacknowledged = False
+
+        assert controller.on_endpoint_read
+        self._answer_read = controller.on_endpoint_read
+        self._acknowledge = controller._indicate_buffer_ready
+        cdc.on_serial_data = self._on_data
+        controller.on_endpoint_read = self._on_read
+        controller.on_reset = self._on_reset
+        controller._indicate_buffer_ready = self._on_transfer  # type: ignore[method-assign]
+
+    @property
+    def connected(self) -> bool:
+        """Whether the board has appeared on the bus since its last reset."""
+        return self._cdc._initialized
+
+    def exchange(self) -> None:
+        """Catch up with what was queued or changed since the last call."""
+        if not self.connected:
+            return
+        if self._cdc.dtr != self.port_open:
+            self._cdc.set_control_lines(dtr=self.port_open, rts=self.port_open)
+        if self._unacknowledged and self._listening:
+            self._unacknowledged = False
+            self._on_data(b"")
+            self._acknowledge(self._cdc._in_endpoint, False)
+        self._send_packet()
+
+    @property
+    def _listening(self) -> bool:
+        return self.port_open and self.reading
+
+    def _send_packet(self) -> None:
+        # rp2040py would answer with an empty packet every 10 us, and the interrupts triple every timing.
+        if self._room and self.unsent:
+            packet = self.unsent[: self._room]
+            del self.unsent[: self._room]
+            self._room = None
+            self._controller.endpoint_read_done(self._cdc._out_endpoint, packet)
+
+    def _on_read(self, endpoint: int, size: int) -> None:
+        if endpoint == self._cdc._out_endpoint:
+            self._room = size
+            self._send_packet()
+        else:
+            self._answer_read(endpoint, size)
+
+    def _on_transfer(self, endpoint: int, out: bool) -> None:
+        if not out and endpoint == self._cdc._in_endpoint and not self._listening:
+            self._unacknowledged = True
+        else:
+            self._acknowledge(endpoint, out)
+
+    def _on_data(self, data: bytes | bytearray) -> None:
+        self._unread += data
+        if not self._unacknowledged:
+            self.received += self._unread
+            self._unread.clear()
+
+    def _on_reset(self) -> None:
+        self._room = None
+        self._unacknowledged = False
+        self._unread.clear()
+        self.unsent.clear()
+        self._cdc._on_controller_reset()

@@ -1,0 +1,60 @@
+"""Runs every tests/firmware/test_*.py on the three MicroPythons too, and offers them as fixtures."""
+
+import re
+
+import pytest
+
+import interpreters
+
+
+class OnMicroPython(pytest.Item):
+    """One file's tests, in one process or boot."""
+
+    def runtest(self):
+        script = f"import runner\nrunner.run({self.path.stem!r})"
+        output = interpreters.run_script(self.name, script, [self.path])
+        if not re.search(r"^passed ([1-9]\d*) of \1\n\Z", output, re.MULTILINE):
+            pytest.fail(output, pytrace=False)
+
+    def reportinfo(self):
+        return self.path, 0, f"{self.path.name} on {self.name}"
+
+
+class FirmwareTests(pytest.Module):
+    def collect(self):
+        yield from super().collect()
+        for name in interpreters.MICROPYTHONS:
+            yield OnMicroPython.from_parent(self, name=name)
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    if module_path.parent == interpreters.FIRMWARE_TESTS:
+        return FirmwareTests.from_parent(parent, path=module_path)
+    return None
+
+
+@pytest.fixture(autouse=True)
+def firmware_tests_start_in_an_empty_folder(request):
+    if request.path.parent == interpreters.FIRMWARE_TESTS:
+        request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
+
+
+@pytest.fixture(params=interpreters.MICROPYTHONS)
+def micropython(request):
+    """Each MicroPython's name in turn, for `run_script`."""
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def run_script():
+    """`run_script(interpreter, source)` returns what the script printed."""
+    return interpreters.run_script
+
+
+@pytest.fixture(scope="session")
+def boot_pico():
+    """`boot_pico(files, image=, seed=)` returns an emulated board."""
+    interpreters.pico_image()
+    from tropism_sim.pico.chip import Pico
+
+    return Pico
