@@ -24,4 +24,14 @@ class micropython:  # noqa: N801
     native = viper
 
 
-ptr32 = const
+if TYPE_CHECKING:
+
+    class ptr32:  # noqa: N801
+        """Viper's view of an `array("i")`. Everywhere else it is the array itself."""
+
+        def __init__(self, buffer: object) -> None: ...
+        def __getitem__(self, index: int) -> int: ...
+        def __setitem__(self, index: int, value: int) -> None: ...
+
+else:
+    ptr32 = const

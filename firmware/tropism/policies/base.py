@@ -1,0 +1,295 @@
+"""What every policy shares: the checks, exact tallies, the first round, and the layout of its memory.
+
+A policy keeps all that it knows in one array of words, a header and then a row per arm, which viper
+reads at the speed of C. Every word is non-negative and below 2**30. MicroPython folds a `const` only
+within its own module, so each policy repeats the offsets that it uses; a test keeps them in step.
+
+Rewards come in three units:
+- the user's, as integers;
+- fine, which is thousandths of those;
+- levels, which are fine above the bottom of the range, doubled until the range spans 2**25 to 2**26.
+
+Tries, counts and plays stop at 2**29. From there a mean moves by 1/2**29 of each error.
+"""
+
+from tropism.native import const, micropython, ptr32
+from tropism.policies.parameters import decimal, fixed, whole
+from tropism.rng import below, seeded_words
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any, Self
+
+# The header. Words 0 and 1 are the generator's.
+_ROUND = const(2)  # 1 if every arm is owed a first try
+_OWN_SHARED = const(3)  # from here to _END, the words of a subclass
+_END = const(12)  # where the rows end
+_SPAN = const(13)  # the reward range, in levels
+_SHIFT = const(14)  # doublings from fine to levels
+_PLAYS = const(15)  # tries of all arms
+_OWED = const(16)  # arms still owed their first try
+_STALE = const(17)  # set by every try, for a policy that caches what follows from tries
+_LEARNS = const(18)  # 1 if `update` calls `_learn`
+_CHANCE = const(19)  # of the last choice, in 1/10000; 0 if unknown
+_FRACTION = const(20)  # thousandths that `credit` adds to the next reward
+_STEP = const(21)  # an estimate's constant step in 1/2**28; 0 for sample means
+_ROWS = const(22)
+
+# A row.
+_TRIES = const(0)
+_COUNT = const(1)  # tries that have been scored
+_MEAN = const(2)  # in levels, rounded down
+_REST = const(3)  # the remainder of that division, which keeps the mean exact
+_SCORE = const(4)  # the estimate, in levels. It and the rest of the row belong to a subclass
+_ROW = const(12)
+
+_CAP = const(1 << 29)
+_CERTAIN = const(10000)
+_MILLION = const(1000000)
+
+
+@micropython.viper
+def best(words: ptr32, column: int) -> int:
+    """The row with the highest word in `column`, at random among equals. Notes the chance of it."""
+    top = -1
+    ties = 0
+    chosen = 0
+    row = _ROWS
+    while row < words[_END]:
+        value = words[row + column]
+        if value > top:
+            top = value
+            chosen = row
+            ties = 1
+        elif value == top:
+            ties += 1
+            if int(below(words, ties)) == 0:
+                chosen = row
+        row += _ROW
+    words[_CHANCE] = _CERTAIN // ties
+    return chosen
+
+
+@micropython.viper
+def _count_try(words: ptr32, row: int) -> object:
+    if words[row + _TRIES] == 0:
+        words[_OWED] -= words[_ROUND]
+        # Until it is answered an arm looks as bad as can be, whatever was hoped of it.
+        words[row + _SCORE] = 0
+    if words[row + _TRIES] < _CAP:
+        words[row + _TRIES] += 1
+    if words[_PLAYS] < _CAP:
+        words[_PLAYS] += 1
+    words[_STALE] = 1
+    return None
+
+
+class Policy:
+    """Chooses among `arms` alternatives and keeps their tallies. This class itself chooses uniformly.
+
+    A subclass overrides `_choose`, and as needed `_learn`, `_refresh`, `_limits` and `_adopt`.
+    """
+
+    def __init__(self, arms: int, rewards: "Sequence[int]" = (0, 1000), seed: int = 0) -> None:
+        self.name = type(self).__name__
+        self.arms = whole("arms", arms, 1, 64)
+        if not isinstance(rewards, (tuple, list)) or len(rewards) != 2:
+            raise ValueError("rewards must be a pair (lowest, highest), such as (0, 1000)")
+        low = whole("the lowest reward", rewards[0], -32767, 32766)
+        high = whole("the highest reward", rewards[1], low + 1, 32767)
+        self.rewards = (low, high)
+        end = _ROWS + self.arms * _ROW
+        self.words = words = seeded_words(whole("seed", seed, -(1 << 64), 1 << 64), end)
+        words[_END] = end
+        words[_SPAN] = (high - low) * 1000
+        while words[_SPAN] < 1 << 25:
+            words[_SPAN] <<= 1
+            words[_SHIFT] += 1
+        self._settings: dict[str, Any] = {}
+        # One lookup fetches all that `update` needs as objects.
+        self._operands: tuple[ptr32, Any, Any] = (words, low, 16)
+
+    @classmethod
+    def using(cls, **parameters: "Any") -> "Callable[..., Self]":
+        """This policy with `parameters` filled in, for a state's `policy=`."""
+        return lambda arms, rewards=(0, 1000), seed=0: cls(arms, rewards, seed, **parameters)
+
+    @micropython.viper
+    def select(self) -> int:
+        """Choose an arm. That counts as a try of it, whether or not a reward follows."""
+        words = ptr32(self.words)
+        row = int(self._choose_untried()) if words[_OWED] else int(self._choose())
+        _count_try(words, row)
+        return (row - _ROWS) // _ROW
+
+    @micropython.viper
+    def update(self, arm: object, reward: object) -> object:
+        """Learn that `arm` earned `reward`. It may come late, or with no `select` before it."""
+        array, low, bits = self._operands
+        words = ptr32(array)
+        row = words[_END]
+        level = 0
+        try:
+            # Sifted while they are objects: viper would wrap a huge integer, and CPython truncate a float.
+            above = reward - low
+            if not (arm | above) >> bits:
+                row = _ROWS + int(arm) * _ROW  # type: ignore[call-overload]
+                level = int(above) * 1000 + words[_FRACTION]
+        except TypeError:
+            pass
+        if row >= words[_END] or level > words[_SPAN] >> words[_SHIFT]:
+            return self._refuse(arm, reward)
+        level <<= words[_SHIFT]
+        words[_FRACTION] = 0
+
+        count = words[row + _COUNT]
+        if count < _CAP:
+            if count == words[row + _TRIES]:
+                _count_try(words, row)
+            count += 1
+            words[row + _COUNT] = count
+        error = level - words[row + _MEAN] + words[row + _REST]
+        move = error // count
+        words[row + _REST] = error - move * count
+        words[row + _MEAN] += move
+        if words[_LEARNS]:
+            self._learn(row, level)
+        else:
+            words[row + _SCORE] = words[row + _MEAN]
+        return None
+
+    def credit(self, arm: int, fine: int) -> None:
+        """`update`, with the reward in thousandths."""
+        self._row(arm)
+        fine = whole("a reward in thousandths", fine, self.rewards[0] * 1000, self.rewards[1] * 1000)
+        self.words[_FRACTION] = fine % 1000
+        self.update(arm, fine // 1000)
+
+    def cancel(self, arm: int) -> None:
+        """Take back a try of `arm` that has not been scored, because its trial was abandoned."""
+        row = self._row(arm)
+        if self.words[row + _TRIES] > self.words[row + _COUNT]:
+            self.words[row + _TRIES] -= 1
+            self._refresh()
+
+    def tries(self, arm: int) -> int:
+        """How often `arm` has been played, scored or not."""
+        return self.words[self._row(arm) + _TRIES]
+
+    def count(self, arm: int) -> int:
+        """How many rewards `arm` has had."""
+        return self.words[self._row(arm) + _COUNT]
+
+    def mean(self, arm: int) -> "int | None":
+        """The mean of all of `arm`'s rewards, rounded; None before the first."""
+        if not self.count(arm):
+            return None
+        return self.rewards[0] + ((self.words[self._row(arm) + _MEAN] >> self.words[_SHIFT]) + 500) // 1000
+
+    def fine_mean(self, arm: int) -> "int | None":
+        """`mean`, in thousandths."""
+        words, row = self.words, self._row(arm)
+        if not words[row + _COUNT]:
+            return None
+        halves = words[row + _MEAN] * 2 + (words[row + _REST] * 2 >= words[row + _COUNT])
+        return self.rewards[0] * 1000 + ((halves >> words[_SHIFT]) + 1 >> 1)
+
+    def estimate(self, arm: int) -> "int | None":
+        """What the policy expects of `arm`, in thousandths, if it keeps such a thing."""
+        self._row(arm)
+        return None
+
+    def bonus(self, arm: int) -> "int | None":
+        """What the policy adds to the estimate to make it explore, in thousandths, if anything."""
+        self._row(arm)
+        return None
+
+    def chance(self) -> "int | None":
+        """The probability, in 1/10000, with which the last `select` chose its arm, if it is known."""
+        return self.words[_CHANCE] or None
+
+    def changes(self) -> int:
+        """How often the policy has noticed the world change."""
+        return 0
+
+    def settings(self) -> "dict[str, Any]":
+        """The parameters in force, with fractions as decimal text."""
+        return dict(self._settings)
+
+    def dump(self) -> "tuple[list[int], list[list[int]]]":
+        """All that the policy has learned: shared words, and `[tries, count, total, *own]` per arm."""
+        from tropism.policies.saving import dump
+
+        return dump(self)
+
+    def load(self, shared: "Sequence[int] | None", rows: "Sequence[Sequence[int] | None]") -> None:
+        """Take up what `dump` gave. A row may be None for a new arm, or only its first three words."""
+        from tropism.policies.saving import load
+
+        load(self, shared, rows)
+
+    def __repr__(self) -> str:
+        settings = "".join(", %s=%s" % item for item in sorted(self._settings.items())).replace("'", "")
+        return "%s(%d, rewards=%r%s)" % (self.name, self.arms, self.rewards, settings)
+
+    def _choose(self) -> int:
+        """The row to play, with its chance noted."""
+        self.words[_CHANCE] = _CERTAIN // self.arms
+        return _ROWS + below(self.words, self.arms) * _ROW
+
+    def _learn(self, row: int, level: int) -> object:
+        """Learn from a reward that is already in the tally. Called only if _LEARNS is set."""
+
+    def _refresh(self) -> None:
+        """Work out afresh every word that follows from the saved ones."""
+        words = self.words
+        words[_PLAYS] = words[_OWED] = 0
+        for row in range(_ROWS, words[_END], _ROW):
+            words[_PLAYS] += min(words[row + _TRIES], _CAP - words[_PLAYS])
+            if not words[row + _TRIES]:
+                words[_OWED] += words[_ROUND]
+        words[_STALE] = 1
+
+    def _limits(self) -> "tuple[tuple[int, ...], tuple[int, ...]]":
+        """The largest value of each saved word: from _OWN_SHARED in the header, and from _SCORE in a row."""
+        return (), ()
+
+    def _adopt(self, rows: "list[int]") -> None:
+        """Fill in the saved words of `rows`, of which only the tallies are known."""
+
+    def _choose_untried(self) -> int:
+        words = self.words
+        words[_CHANCE] = _CERTAIN // words[_OWED]
+        skip = below(words, words[_OWED])
+        row = _ROWS
+        while words[row + _TRIES] or skip:
+            if not words[row + _TRIES]:
+                skip -= 1
+            row += _ROW
+        return row
+
+    def _row(self, arm: object) -> int:
+        return _ROWS + whole("the arm", arm, 0, self.arms - 1) * _ROW
+
+    def _refuse(self, arm: object, reward: object) -> object:
+        self._row(arm)
+        whole("the reward", reward, self.rewards[0], self.rewards[1])
+        raise ValueError("the arm and the reward must be plain integers")
+
+    def _number(self, name: str, value: object, unit: int, low: int, high: int) -> int:
+        """A parameter as a count of 1/`unit`, checked and noted in the settings."""
+        count = fixed(name, value, unit, low, high)
+        self._settings[name] = decimal(count, unit)
+        return count
+
+    def _share(self, name: str, value: object, millionths_at_least: int = 1) -> int:
+        """A parameter of at most 1, in 1/2**28."""
+        return (self._number(name, value, _MILLION, millionths_at_least, _MILLION) << 28) // _MILLION
+
+    def _level(self, fine: int) -> int:
+        return fine - self.rewards[0] * 1000 << self.words[_SHIFT]
+
+    def _fine(self, levels: int) -> int:
+        """A difference of levels in thousandths, rounded."""
+        return levels + (1 << self.words[_SHIFT] >> 1) >> self.words[_SHIFT]

@@ -1,0 +1,109 @@
+"""Estimates of each arm's reward, and the policy that simply trusts them."""
+
+from tropism.native import const, micropython, ptr32
+from tropism.policies.base import Policy, best
+from tropism.policies.fixed_point import times
+from tropism.policies.parameters import decimal, fixed
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    Initial = float | Sequence[float] | None
+
+_ROUND = const(2)
+_END = const(12)
+_SPAN = const(13)
+_LEARNS = const(18)
+_STEP = const(21)
+_ROWS = const(22)
+_TRIES = const(0)
+_COUNT = const(1)
+_MEAN = const(2)
+_SCORE = const(4)
+_PRIOR = const(11)  # the initial value in levels, plus one; 0 if there is none
+_ROW = const(12)
+
+
+@micropython.viper
+def move_estimate(words: ptr32, row: int, level: int) -> object:
+    old = words[row + _PRIOR] - 1 if words[row + _COUNT] == 1 else words[row + _SCORE]
+    # A step is rounded towards the reward, so that the estimate never stalls short of it.
+    if words[_STEP] == 0 or old < 0:
+        level = words[row + _MEAN]
+    elif level > old:
+        level -= int(times(level - old, (1 << 28) - words[_STEP]))
+    else:
+        level += int(times(old - level, (1 << 28) - words[_STEP]))
+    words[row + _SCORE] = level
+    return None
+
+
+class Greedy(Policy):
+    """Plays the arm with the highest estimate, and can lock on to a poor one for good.
+
+    Every policy that keeps estimates derives from this one, and takes these parameters:
+
+    initial: the estimate to start from, in reward units, or a list of one per arm. Without it,
+        each arm is first tried once.
+    step: the share of each error by which an estimate moves. Without it, estimates are sample means.
+    """
+
+    def __init__(
+        self,
+        arms: int,
+        rewards: "Sequence[int]" = (0, 1000),
+        seed: int = 0,
+        *,
+        initial: "Initial" = None,
+        step: "float | None" = None,
+    ) -> None:
+        super().__init__(arms, rewards, seed)
+        if initial is None:
+            self.words[_ROUND] = 1
+        else:
+            self._set_priors(initial)
+        if step is not None:
+            self.words[_STEP] = self._share("step", step)
+            self.words[_LEARNS] = 1
+        Greedy._refresh(self)
+
+    def estimate(self, arm: int) -> "int | None":
+        words, row = self.words, self._row(arm)
+        if not words[row + _COUNT] and not words[row + _PRIOR]:
+            return None
+        return self.rewards[0] * 1000 + self._fine(words[row + _SCORE])
+
+    def _set_priors(self, initial: "Initial") -> None:
+        several = isinstance(initial, (list, tuple))
+        values: Sequence[object] = initial if several else [initial] * self.arms  # type: ignore[assignment]
+        if len(values) != self.arms:
+            raise ValueError("initial has %d values for %d arms: give one each" % (len(values), self.arms))
+        shown = []
+        for arm, value in enumerate(values):
+            fine = fixed("initial", value, 1000, self.rewards[0] * 1000, self.rewards[1] * 1000)
+            self.words[self._row(arm) + _PRIOR] = self._level(fine) + 1
+            shown.append(decimal(fine, 1000))
+        self._settings["initial"] = shown if several else shown[0]
+
+    def _choose(self) -> int:
+        return best(self.words, _SCORE)
+
+    def _learn(self, row: int, level: int) -> object:
+        return move_estimate(self.words, row, level)
+
+    def _refresh(self) -> None:
+        super()._refresh()
+        words = self.words
+        for row in range(_ROWS, words[_END], _ROW):
+            if not words[row + _TRIES]:
+                words[row + _SCORE] = max(0, words[row + _PRIOR] - 1)
+            elif not words[_STEP] or not words[row + _COUNT]:
+                words[row + _SCORE] = words[row + _MEAN]
+
+    def _limits(self) -> "tuple[tuple[int, ...], tuple[int, ...]]":
+        return (), (self.words[_SPAN],)
+
+    def _adopt(self, rows: "list[int]") -> None:
+        for row in rows:
+            self.words[row + _SCORE] = self.words[row + _MEAN]

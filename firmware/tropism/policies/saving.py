@@ -1,0 +1,88 @@
+"""A policy's memory as lists of integers, and back. Only saving and starting need this."""
+
+from tropism.native import const
+from tropism.policies.parameters import whole
+from tropism.rng import STATE_LIMITS
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from tropism.policies.base import Policy
+
+_ROUND = const(2)
+_OWN_SHARED = const(3)
+_END = const(12)
+_SHIFT = const(14)
+_ROWS = const(22)
+_TRIES = const(0)
+_COUNT = const(1)
+_MEAN = const(2)
+_REST = const(3)
+_SCORE = const(4)
+_ROW = const(12)
+_CAP = const(1 << 29)
+
+
+def dump(policy: "Policy") -> "tuple[list[int], list[list[int]]]":
+    words = policy.words
+    shared_limits, own_limits = policy._limits()
+    rows = []
+    for row in range(_ROWS, words[_END], _ROW):
+        count = words[row + _COUNT]
+        above = words[row + _MEAN] * count + words[row + _REST] >> words[_SHIFT]
+        own = [words[row + _SCORE + index] for index in range(len(own_limits))]
+        rows.append([words[row + _TRIES], count, above + count * policy.rewards[0] * 1000] + own)
+    return [words[index] for index in range(_OWN_SHARED + len(shared_limits))], rows
+
+
+def load(policy: "Policy", shared: "Sequence[int] | None", rows: "Sequence[Sequence[int] | None]") -> None:
+    _check(policy, shared, rows)
+    words = policy.words
+    first_round = words[_ROUND]
+    for index, word in enumerate(shared or ()):
+        words[index] = word
+    words[_ROUND] |= first_round
+    tallies_only = []
+    for arm, saved in enumerate(rows):
+        if saved is None:
+            saved = (0, 0, 0)
+            # Among arms with a past, a new one could otherwise wait for ever.
+            if any(rows):
+                words[_ROUND] = 1
+        row = _ROWS + arm * _ROW
+        words[row + _TRIES], words[row + _COUNT] = saved[:2]
+        levels = saved[2] - saved[1] * policy.rewards[0] * 1000 << words[_SHIFT]
+        words[row + _MEAN], words[row + _REST] = divmod(levels, saved[1] or 1)
+        for index, word in enumerate(saved[3:]):
+            words[row + _SCORE + index] = word
+        if len(saved) == 3:
+            tallies_only.append(row)
+    policy._adopt(tallies_only)
+    policy._refresh()
+
+
+def _check(policy: "Policy", shared: "Sequence[int] | None", rows: "Sequence[Sequence[int] | None]") -> None:
+    shared_limits, own_limits = policy._limits()
+    if shared is not None:
+        _check_words(shared, STATE_LIMITS + (1,) + shared_limits)
+        whole("a saved generator's state", min(shared[:2]), 1, max(STATE_LIMITS))
+    if len(rows) != policy.arms:
+        raise ValueError("%d saved rows cannot serve %d arms" % (len(rows), policy.arms))
+    low, high = policy.rewards
+    for saved in rows:
+        if saved is None:
+            continue
+        if not isinstance(saved, (list, tuple)) or len(saved) < 3:
+            raise ValueError("a saved row must start with tries, count and total")
+        count = whole("a saved count", saved[1], 0, whole("saved tries", saved[0], 0, _CAP))
+        whole("a saved total", saved[2], count * low * 1000, count * high * 1000)
+        if len(saved) > 3:
+            _check_words(saved[3:], own_limits)
+
+
+def _check_words(saved: "Sequence[int]", limits: "Sequence[int]") -> None:
+    if not isinstance(saved, (list, tuple)) or len(saved) != len(limits):
+        raise ValueError("the saved words are not this policy's")
+    for word, limit in zip(saved, limits):
+        whole("a saved word", word, 0, limit)

@@ -1,0 +1,7 @@
+"""The baseline for every comparison."""
+
+from tropism.policies.base import Policy
+
+
+class Uniform(Policy):
+    """Plays any arm, each as likely, whatever it has earned."""

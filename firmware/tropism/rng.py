@@ -1,0 +1,62 @@
+"""Seeded random numbers that are the same on every interpreter and allocate nothing.
+
+The generator is the exclusive or of two multiply-with-carry generators in base 2**15. Its period is
+about 2**58, and no value in it reaches 2**30, where a 32-bit MicroPython would start to allocate.
+"""
+
+from array import array
+
+from tropism.native import const, micropython, ptr32
+
+_FIRST = const(32760)
+_SECOND = const(32730)
+_LARGEST = const(0x3FFFFFFF)
+
+# Each of the two state words lies between 1 and this.
+STATE_LIMITS = ((_FIRST << 15) - 2, (_SECOND << 15) - 2)
+
+
+def derive(seed: int, index: int) -> int:
+    """A 30-bit seed unrelated to that of any neighbouring `seed` or `index`. Allocates."""
+    mask = (1 << 64) - 1
+    mixed = 0
+    for part in (seed, index):
+        # SplitMix64's output function.
+        mixed = (mixed + part + 0x9E3779B97F4A7C15) & mask
+        mixed = (mixed ^ mixed >> 30) * 0xBF58476D1CE4E5B9 & mask
+        mixed = (mixed ^ mixed >> 27) * 0x94D049BB133111EB & mask
+        mixed ^= mixed >> 31
+    # MicroPython keeps the result of big arithmetic on the heap however small it is. Parsing does not.
+    return int(str(mixed >> 34))
+
+
+def seeded_words(seed: int, length: int) -> ptr32:
+    """`length` words: the state of a generator, then zeros."""
+    words = array("i", [0] * length)
+    for index, limit in enumerate(STATE_LIMITS):
+        words[index] = 1 + derive(seed, index) % limit
+    return ptr32(words)
+
+
+@micropython.viper
+def below(state: ptr32, bound: int) -> int:
+    """A number from 0 to `bound` - 1, each as likely, for a `bound` from 1 to 2**30 - 1."""
+    while True:
+        state[0] = _FIRST * (state[0] & 0x7FFF) + (state[0] >> 15)
+        state[1] = _SECOND * (state[1] & 0x7FFF) + (state[1] >> 15)
+        drawn = state[0] ^ state[1]
+        result = drawn % bound
+        # The last, incomplete run of `bound` numbers would favour small results.
+        if drawn - result <= _LARGEST - bound + 1:
+            return result
+
+
+class Random:
+    def __init__(self, seed: int) -> None:
+        self._state = seeded_words(seed, 2)
+
+    def below(self, bound: int) -> int:
+        """A number from 0 to `bound` - 1, each as likely."""
+        if not isinstance(bound, int) or not 0 < bound <= _LARGEST:
+            raise ValueError("the bound must be a whole number from 1 to 2**30 - 1")
+        return below(self._state, bound)
