@@ -2,7 +2,7 @@
 
 from tropism_boards.parts import Analogue, Battery, Chassis, DirectionPwm, Sonar, TwoPwm
 
-BOARD = Chassis(
+BETA = Chassis(
     "xrp",
     left=DirectionPwm(direction=6, pwm=7, mirrored=True),
     right=DirectionPwm(direction=14, pwm=15),
@@ -19,7 +19,7 @@ BOARD = Chassis(
     low_battery_mv=4300,  # below this the maker's library takes the motors to be unpowered
 )
 
-BOARD.on_rp2350 = BOARD.replace(
+RP2350 = BETA.replace(
     chip="RP2350B",
     left=TwoPwm(forward=34, backward=35),
     right=TwoPwm(forward=33, backward=32),
@@ -30,3 +30,5 @@ BOARD.on_rp2350 = BOARD.replace(
     },
     button=36,
 )
+
+BOARD = BETA.replace(on_rp2350=RP2350)

@@ -6,16 +6,22 @@ from pathlib import Path
 
 from tropism.errors import TropismError
 from tropism_boards.parts import Chassis
+from tropism_sim.files import read_text
 from tropism_sim.wiring import BoardError, check_chassis
 
 PROFILES = ("pico", "maker-pi-rp2040", "xrp")
 
 
+def profile_module(name_or_path: str | Path) -> str | None:
+    """The module of the shipped profile with this name, if there is one."""
+    name = str(name_or_path).lower().replace("_", "-")
+    return "tropism_boards." + name.replace("-", "_") if name in PROFILES else None
+
+
 def find_board(name_or_path: str | Path) -> Path:
     """The file that describes a board."""
-    name = str(name_or_path).lower().replace("_", "-")
-    if name in PROFILES:
-        return Path(str(importlib.import_module("tropism_boards." + name.replace("-", "_")).__file__))
+    if module := profile_module(name_or_path):
+        return Path(str(importlib.import_module(module).__file__))
     if not Path(name_or_path).is_file():
         raise TropismError(
             f"There is no board '{name_or_path}'. Choose {', '.join(PROFILES)}, "
@@ -39,15 +45,12 @@ def load_board(name_or_path: str | Path) -> Chassis:
 
 def _run(path: Path) -> dict[str, object]:
     names: dict[str, object] = {"__name__": "board"}
+    source = read_text(path)
     try:
-        exec(compile(path.read_text(encoding="utf-8-sig"), str(path), "exec"), names)
-    except UnicodeDecodeError:
-        raise BoardError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        exec(compile(source, str(path), "exec"), names)
     except SyntaxError as error:
         raise BoardError(f"{path}, line {error.lineno or 1}: {error.msg}") from None
-    except OSError:
-        raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         line = next((frame.lineno for frame in reversed(frames) if frame.filename == str(path)), 1)
         cure = ""

@@ -4,6 +4,7 @@ import keyword
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tropism.bot import Bot
 from tropism.errors import TropismError
 from tropism_boards.parts import Analogue, Battery, Chassis, Custom, Motor, Sonar, Switch, Uart
 
@@ -32,8 +33,7 @@ LIMITS = {
     "tick_ms": (10, 100),
     "pwm_hz": (20, 50_000),
 }
-# Names that `bot` has already.
-RESERVED = ("drive", "found_food", "lose", "random")
+RESERVED = {*dir(Bot((), 0)), "found_food"}
 
 
 def check_chassis(board: Chassis) -> None:
@@ -54,7 +54,10 @@ def check_chassis(board: Chassis) -> None:
     if board.link:
         _check_uart(board.link)
     if board.on_rp2350:
-        check_chassis(board.on_rp2350)
+        try:
+            check_chassis(board.on_rp2350)
+        except BoardError as error:
+            raise BoardError(f"on the RP2350, {error}") from None
 
 
 def _check_number(what: str, value: object, low: int, high: int) -> None:
@@ -141,5 +144,5 @@ def _check_uart(link: Uart) -> None:
     tx, rx = link.pins
     if (tx % 4, rx % 4) != (0, 1) or (tx + 4) & 8 != (rx + 4) & 8:
         raise BoardError(
-            f"no UART has tx on GP{tx} and rx on GP{rx}. Use 0 and 1, 4 and 5, 8 and 9, 12 and 13, or 16 and 17."
+            f"no UART has tx on GP{tx} and rx on GP{rx}. Use 0 and 1, 4 and 5, 12 and 13, or 16 and 17."
         )

@@ -1,0 +1,95 @@
+"""Turns a robot's description into its drivers. Runs only on the board."""
+
+import sys
+
+from machine import PWM, Pin
+
+from tropism.drivers.hardware import Hardware
+from tropism.drivers.motors import Motors, Wheel, unwired
+from tropism.drivers.panel import Panel
+from tropism.drivers.watchdog import Watchdog
+from tropism.errors import TropismError
+from tropism.native import const
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from tropism.drivers.hardware import Sensor
+    from tropism.drivers.motors import Output
+    from tropism.interfaces import Port
+    from tropism_boards.calibration import Tuning, WheelTuning
+    from tropism_boards.parts import Chassis, Motor
+
+_PERCENT = const(655)  # of 65535; a shade under, since the XRP Beta's driver brakes at full duty
+
+
+def chip() -> str:
+    for name in ("RP2040", "RP2350"):
+        if name in sys.implementation._machine:
+            return name
+    raise TropismError("Tropism's drivers are for the RP2040 and RP2350, not " + sys.implementation._machine)
+
+
+def load_chassis(board_module: str) -> "Chassis":
+    """The description for this chip, with its motor pins already low."""
+    chassis: Chassis = __import__(board_module, None, None, ("BOARD",)).BOARD
+    if chip() == "RP2350" and chassis.on_rp2350:
+        chassis = chassis.on_rp2350
+    for pin in chassis.motor_pins:
+        Pin(pin, Pin.OUT, value=0)
+    return chassis
+
+
+def open_sensors(chassis: "Chassis") -> "list[Sensor]":
+    return [chassis.parts[name].open(name) for name in chassis.sensors]
+
+
+def open_motors(chassis: "Chassis", tuning: "Tuning") -> Motors:
+    left, right = (chassis.right, chassis.left) if tuning.swapped else (chassis.left, chassis.right)
+    return Motors(
+        _open_wheel(left, tuning.left, chassis),
+        _open_wheel(right, tuning.right, chassis),
+        chassis.motor_pins,
+        left.pwm + right.pwm,
+        chassis.standby,
+    )
+
+
+def assemble(chassis: "Chassis", sensors: "list[Sensor]", tuning: "Tuning") -> "tuple[Hardware, bool]":
+    """The board, and whether its watchdog caused this boot."""
+    watchdog = Watchdog(chip())
+    # A board that is wired like a Pico may still have no LED of its own.
+    led = None if chassis.led == "LED" and not hasattr(Pin.board, "LED") else chassis.led
+    motors, panel = open_motors(chassis, tuning), Panel(chassis.button, led)
+    hardware = Hardware(motors, sensors, panel, watchdog, _open_port(chassis))
+    for setting in ("name", "tick_ms", "max_effort", "slew", "low_battery_mv"):
+        setattr(hardware, setting, getattr(chassis, setting))
+    return hardware, watchdog.fired
+
+
+def _open_wheel(motor: "Motor", tuning: "WheelTuning", chassis: "Chassis") -> Wheel:
+    outputs: list[Output] = [PWM(Pin(pin), freq=chassis.pwm_hz, duty_u16=0).duty_u16 for pin in motor.pwm]
+    if len(outputs) == 2:
+        forward, backward, speed = outputs[0], outputs[1], unwired
+    else:
+        forward, backward = _level(motor.high_forward), _level(motor.high_backward)
+        speed = outputs[0] if outputs else unwired
+    if tuning.reversed:
+        forward, backward = backward, forward
+    # Effort is spread between the dead band and the cap, so that no calibration lifts the duty over the cap.
+    cap = chassis.max_effort
+    floor = min(tuning.dead_band, cap) * _PERCENT
+    return Wheel(forward, backward, speed, floor, (cap * _PERCENT - floor) * tuning.trim // (cap * 100))
+
+
+def _level(pin: "int | None") -> "Output":
+    return unwired if pin is None else Pin(pin).value
+
+
+def _open_port(chassis: "Chassis") -> "Port":
+    if chassis.link:
+        from tropism.drivers.radio import RadioPort
+
+        return RadioPort(chassis.link.pins[0], chassis.link.pins[1], chassis.link.baud)
+    from tropism.drivers.usb import UsbPort
+
+    return UsbPort()

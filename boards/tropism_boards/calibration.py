@@ -1,0 +1,92 @@
+"""What `tropism check` found out about one robot's motors, and the file that keeps it."""
+
+import json
+
+from tropism.errors import TropismError
+from tropism.native import const
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from typing import Any
+
+    from tropism_boards.parts import Chassis
+
+FOLDER = "/tropism_data"
+PATH = FOLDER + "/calibration.json"
+MIN_TRIM = const(50)
+MAX_DEAD_BAND = const(60)
+_VERSION = const(1)
+_MAX_BYTES = const(2048)
+_NO_SUCH_FILE = const(2)
+
+
+class WheelTuning:
+    """`trim` is the percentage of its effort that the wheel gets; `dead_band` the duty at which it starts."""
+
+    def __init__(self, reversed: bool = False, trim: int = 100, dead_band: int = 0) -> None:  # noqa: A002
+        if type(reversed) is not bool:
+            raise ValueError("reversed must be true or false")
+        if type(trim) is not int or not MIN_TRIM <= trim <= 100:
+            raise ValueError("trim must be a whole number from %d to 100" % MIN_TRIM)
+        if type(dead_band) is not int or not 0 <= dead_band <= MAX_DEAD_BAND:
+            raise ValueError("dead_band must be a whole number from 0 to %d" % MAX_DEAD_BAND)
+        self.reversed = reversed
+        self.trim = trim
+        self.dead_band = dead_band
+
+
+class Tuning:
+    """`left` and `right` are the real wheels. If `swapped`, each is on the other's pins."""
+
+    def __init__(self, left: WheelTuning, right: WheelTuning, swapped: bool = False) -> None:
+        if type(swapped) is not bool:
+            raise ValueError("swapped must be true or false")
+        self.left = left
+        self.right = right
+        self.swapped = swapped
+
+
+def neutral() -> Tuning:
+    return Tuning(WheelTuning(), WheelTuning())
+
+
+def load(chassis: "Chassis") -> Tuning:
+    try:
+        with open(PATH, "rb") as file:
+            return parse(file.read(_MAX_BYTES), chassis)
+    except OSError as error:
+        if error.errno != _NO_SUCH_FILE:
+            raise
+    return neutral()
+
+
+def parse(content: bytes, chassis: "Chassis") -> Tuning:
+    """Raises TropismError rather than guess: a wheel might turn the wrong way."""
+    try:
+        fields = json.loads(content.decode().lstrip("\ufeff"))
+        if fields["version"] != _VERSION:
+            raise ValueError("it has version %s, and this Tropism reads %d" % (fields["version"], _VERSION))
+        if fields["wiring"] != _wiring(chassis):
+            raise ValueError("it was made for other motor pins")
+        return Tuning(WheelTuning(**fields["left"]), WheelTuning(**fields["right"]), fields["swapped"])
+    except KeyError as error:
+        problem = "it lacks " + error.args[0]
+    except (TypeError, ValueError) as error:
+        problem = str(error) or "it is not UTF-8 text"
+    raise TropismError("%s cannot be used (%s). Run `tropism check` to make it anew." % (PATH, problem))
+
+
+def dump(tuning: Tuning, chassis: "Chassis") -> "dict[str, Any]":
+    return {
+        "version": _VERSION,
+        "wiring": _wiring(chassis),
+        "swapped": tuning.swapped,
+        "left": tuning.left.__dict__,
+        "right": tuning.right.__dict__,
+    }
+
+
+def _wiring(chassis: "Chassis") -> "object":
+    """A direction that was mended in the board file must not be reversed again by an old calibration."""
+    motors = chassis.left, chassis.right
+    return [[list(motor.pwm), motor.high_forward, motor.high_backward] for motor in motors]

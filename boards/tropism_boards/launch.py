@@ -1,0 +1,27 @@
+"""What a board's main.py calls."""
+
+import sys
+
+from tropism.drivers.loop import run
+
+_ONLY_FOR_STARTING = ("tropism_boards", "tropism.checks", "tropism.recall")
+
+
+def launch(board_module: str) -> None:
+    """Run /program.py on the robot that a module such as "tropism_boards.pico" describes."""
+    from tropism_boards.startup import prepare
+
+    runtime, hardware = prepare(board_module)
+    del prepare
+    _unload(_ONLY_FOR_STARTING + (board_module,))
+    run(runtime, hardware)
+
+
+def _unload(modules: "tuple[str, ...]") -> None:
+    """Give the memory of these modules and packages back."""
+    for name in sorted(sys.modules, reverse=True):
+        package, _, module = name.rpartition(".")
+        if name in modules or package in modules:
+            del sys.modules[name]
+            if package:
+                delattr(sys.modules[package], module)

@@ -1,0 +1,23 @@
+"""A voltage, scaled: floor, light and battery."""
+
+from machine import ADC, Pin
+
+from tropism.native import micropython
+
+
+class AnalogueSensor:
+    """Reads 0 at the raw reading `low`, `top` at `high`, and never outside that range."""
+
+    def __init__(self, name: str, pin: int, low: int, high: int, top: int) -> None:
+        self.name = name
+        self._adc = ADC(Pin(pin))
+        # The converter has 12 bits. Dropping the other four keeps the product below 2**30.
+        self._low = low >> 4
+        self._span = (high >> 4) - self._low
+        self._top = top
+
+    @micropython.native
+    def read(self) -> int:
+        top = self._top
+        value = ((self._adc.read_u16() >> 4) - self._low) * top // self._span
+        return 0 if value < 0 else top if value > top else value

@@ -1,0 +1,70 @@
+"""A real robot's drivers, gathered into the board that the runtime asks for."""
+
+import gc
+from time import ticks_diff, ticks_ms, ticks_us
+
+from tropism.native import const, micropython
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from typing import Protocol
+
+    from tropism.bot import Bot
+    from tropism.drivers.motors import Motors
+    from tropism.drivers.panel import Panel
+    from tropism.drivers.watchdog import Watchdog
+    from tropism.interfaces import Port
+
+    class Sensor(Protocol):
+        """One that has slow work to do also has `tend(bot)`."""
+
+        name: str
+
+        def read(self) -> "int | None":
+            """None while the sensor is dead. Allocates nothing."""
+
+
+_SLACK_MS = const(5)
+
+
+class Hardware:
+    name: str
+    tick_ms: int
+    max_effort: int
+    slew: int
+    low_battery_mv: int
+
+    def __init__(
+        self, motors: "Motors", sensors: "list[Sensor]", panel: "Panel", watchdog: "Watchdog", port: "Port"
+    ) -> None:
+        self.sensors = tuple(sensor.name for sensor in sensors)
+        self.panel = panel
+        self.port = port
+        self.due_ms = ticks_ms()
+        """When the next tick begins."""
+        # The drivers' own methods: a call less, each tick.
+        self.drive = motors.drive
+        self.halt = motors.halt
+        self.watch = watchdog.watch
+        self.clock_us = ticks_us
+        self.collect = gc.collect
+        self._watchdog = watchdog
+        self._sensors = sensors
+        self._chores = [sensor.tend for sensor in sensors if hasattr(sensor, "tend")]
+
+    @micropython.native
+    def sense(self, bot: "Bot") -> None:
+        for sensor in self._sensors:
+            value = sensor.read()
+            if value is not None:
+                setattr(bot, sensor.name, value)
+
+    def tend(self, bot: "Bot", running: bool) -> bool:
+        self._watchdog.feed()
+        for chore in self._chores:
+            chore(bot)
+        self.panel.show(running)
+        return self.panel.was_pressed()
+
+    def has_slack(self) -> bool:
+        return ticks_diff(self.due_ms, ticks_ms()) > _SLACK_MS

@@ -1,0 +1,60 @@
+"""An HC-SR04, timed by interrupt: waiting for its echo would cost two ticks."""
+
+from time import sleep_us, ticks_diff, ticks_ms, ticks_us
+
+from machine import Pin
+
+from tropism.native import const
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from tropism.bot import Bot
+
+_FAR_MM = const(4000)
+_PING_MS = const(55)
+_DEAD_AFTER_PINGS = const(4)  # some clones hold a lost echo for 200 ms
+
+
+class SonarSensor:
+    def __init__(self, name: str, trigger: int, echo: int) -> None:
+        self.name = name
+        self._mm: int | None = _FAR_MM
+        self._rose_us: int | None = None
+        self._unanswered = 0
+        self._pinged_ms = ticks_ms()
+        self._trigger = Pin(trigger, Pin.OUT, value=0)
+        # Pulled down, so that an unplugged sensor gives no edges and not noise.
+        self._echo = Pin(echo, Pin.IN, Pin.PULL_DOWN)
+        self._echo.irq(self._on_edge, Pin.IRQ_RISING | Pin.IRQ_FALLING, hard=True)
+
+    def read(self) -> "int | None":
+        return self._mm
+
+    def tend(self, bot: "Bot") -> None:
+        now = ticks_ms()
+        if 0 <= ticks_diff(now, self._pinged_ms) < _PING_MS:
+            return
+        self._pinged_ms = now
+        if self._unanswered < _DEAD_AFTER_PINGS:
+            self._unanswered += 1
+            if self._rose_us is not None and self._mm is not None:
+                self._mm = _FAR_MM
+        else:
+            self._mm = None
+            bot.lose(self.name, "the sonar does not answer; check its four wires")
+        # A sonar that is still listening would ignore the trigger.
+        if not self._echo.value():
+            self._trigger.value(1)
+            sleep_us(10)
+            self._trigger.value(0)
+
+    def _on_edge(self, echo: Pin) -> None:
+        """A hard interrupt: it must not allocate."""
+        now = ticks_us()
+        self._unanswered = 0
+        if echo.value():
+            self._rose_us = now
+        elif self._rose_us is not None:
+            width_us = ticks_diff(now, self._rose_us)
+            self._mm = width_us * 5 // 29 if 0 <= width_us < _FAR_MM * 29 // 5 else _FAR_MM
+            self._rose_us = None

@@ -1,0 +1,98 @@
+"""Profiles, and the errors that a wrong board file gets on the desktop."""
+
+import pytest
+
+from tropism.errors import TropismError
+from tropism_sim.boards import PROFILES, load_board
+
+HEADER = """\
+from tropism_boards import pico, xrp
+from tropism_boards.parts import *
+"""
+
+
+def own_board(tmp_path, text, **saving):
+    path = tmp_path / "my_robot.py"
+    path.write_text(HEADER + text, **{"encoding": "utf-8"} | saving)
+    return load_board(path)
+
+
+@pytest.mark.parametrize("name", PROFILES)
+def test_every_profile_can_forage(name):
+    board = load_board(name.upper().replace("-", "_"))
+    assert board.name == name
+    assert {"range_mm", "floor"} <= set(board.sensors)
+
+
+def test_an_unknown_board_lists_the_known():
+    with pytest.raises(TropismError, match="pico, maker-pi-rp2040, xrp"):
+        load_board("picco")
+
+
+def test_a_file_saved_by_windows_is_the_same_file(tmp_path):
+    text = "BOARD = pico.BOARD.replace(name='Käfer')\n"
+    assert own_board(tmp_path, text, encoding="utf-8-sig", newline="\r\n").name == "Käfer"
+
+
+def test_custom_sensors_may_share_a_bus(tmp_path):
+    sensors = "{'a': Custom(int, pins=(4, 5)), 'b': Custom(int, pins=(4, 5))}"
+    assert own_board(tmp_path, f"BOARD = pico.BOARD.replace(sensors={sensors})").sensors == ("a", "b")
+
+
+def test_a_change_to_the_xrp_reaches_both_chips(tmp_path):
+    board = own_board(tmp_path, "BOARD = xrp.BOARD.replace(max_effort=40)")
+    assert (board.max_effort, board.on_rp2350.max_effort, board.on_rp2350.button) == (40, 40, 36)
+
+
+@pytest.mark.parametrize(
+    ("changes", "told"),
+    [
+        ("button=9", "GP9 is used by both the left motor and the button"),
+        ("left=TwoPwm(8, 8)", "GP8 is used by both"),
+        ("sensors={'a': Custom(int, pins=(8,))}", "GP8 is used by both the left motor and sensor a"),
+        (
+            "sensors={'floor': Analogue(5)}",
+            "GP5, which cannot read a voltage. On the RP2040 use GP26 to GP29",
+        ),
+        ("chip='RP2350B'", "use GP40 to GP47"),
+        ("left=TwoPwm(0, 16)", "GP0 and GP16 share one PWM channel"),
+        ("chip='RP2350B', sensors={}, left=TwoPwm(32, 40)", "GP32 and GP40 share one PWM channel"),
+        ("left=TwoPwm(34, 35)", "a pin of the left motor is 34"),
+        ("button='GP20'", "a pin of the button is 'GP20'"),
+        ("left=(8, 9)", "left must be TwoPwm"),
+        ("sensors=[Analogue(26)]", "sensors must be a dict"),
+        ("sensors={'floor': 26}", "sensor floor must be"),
+        ("sensors={'left eye': Switch(4)}", "named 'left eye'"),
+        ("sensors={'drive': Switch(4)}", "named 'drive'"),
+        ("sensors={'a': Custom(5)}", "do not call the function"),
+        ("sensors={'floor': Analogue(26, low=0, high=100)}", "too close"),
+        ("sensors={'battery_mv': Battery(28, 9900)}", "go together"),
+        ("sensors={'battery': Battery(28, 9900)}", "only battery_mv can stop the robot"),
+        ("low_battery_mv=4000", "go together"),
+        ("max_effort=0.8", "max_effort is 0.8; it must be a whole number from 1 to 100"),
+        ("tick_ms=1000", "tick_ms is 1000"),
+        ("link=Uart(tx=1, rx=0)", "no UART has tx on GP1"),
+        ("link=Uart(tx=0, rx=5)", "no UART has tx on GP0"),
+        ("link=0", "link must be Uart"),
+        ("chip='ESP32'", "choose RP2040"),
+        ("name=''", "1 to 32 characters"),
+        ("wheels=2", "line 3: TypeError.*wheels"),
+    ],
+)
+def test_a_wrong_chassis(tmp_path, changes, told):
+    with pytest.raises(TropismError, match=r"my_robot\.py.*" + told):
+        own_board(tmp_path, f"BOARD = pico.BOARD.replace({changes})")
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        ("ROBOT = pico.BOARD", "describes no robot"),
+        ("\nBOARD = (", "line 4"),
+        ("import no_such_driver", "line 3.*read on the desktop too"),
+        ("BOARD = xrp.BOARD.replace(link=Uart(0, 1))", "on the RP2350, GP0 is used by both"),
+    ],
+)
+def test_a_wrong_file(tmp_path, text, told):
+    with pytest.raises(TropismError, match=told):
+        own_board(tmp_path, text)

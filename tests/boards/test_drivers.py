@@ -1,0 +1,280 @@
+"""The drivers on CPython, against a fake `machine`. tests/pico runs them on the real image."""
+
+import pytest
+
+from fake_machine import STARTED_MARK, WRAP
+from tropism.bot import Bot
+from tropism.errors import SensorError, TropismError
+from tropism_boards import pico
+from tropism_boards.calibration import Tuning, WheelTuning, neutral
+from tropism_boards.parts import Analogue, Battery, Custom, DirectionPwm, Switch, TwoDirectionsPwm, Uart
+
+TRIGGER, ECHO, BUTTON = 3, 2, 20
+TB6612 = pico.BOARD.replace(
+    left=TwoDirectionsPwm(forward=4, backward=5, pwm=6),
+    right=TwoDirectionsPwm(forward=7, backward=8, pwm=9),
+    standby=10,
+)
+DRV8835 = pico.BOARD.replace(left=DirectionPwm(6, 7, mirrored=True), right=DirectionPwm(14, 15))
+
+
+def assembled(chassis=pico.BOARD, tuning=None):
+    from tropism_boards.assembly import assemble, open_sensors
+
+    hardware, _ = assemble(chassis, open_sensors(chassis), tuning or neutral())
+    return hardware, Bot(hardware.sensors, 1)
+
+
+def tick(fake, hardware, bot, count=1, running=False):
+    presses = 0
+    for _ in range(count):
+        fake.wait(20_000)
+        hardware.sense(bot)
+        presses += hardware.tend(bot, running)
+    return presses
+
+
+def echo(fake, width_us):
+    fake.set(ECHO, 1)
+    fake.wait(width_us)
+    fake.set(ECHO, 0)
+
+
+@pytest.mark.parametrize(
+    ("chassis", "forward", "backward"),
+    [
+        (pico.BOARD, {9: 50, 11: 30}, {8: 50, 10: 30}),
+        (DRV8835, {6: 100, 7: 50, 15: 30}, {7: 50, 14: 100, 15: 30}),
+        (TB6612, {4: 100, 6: 50, 7: 100, 9: 30, 10: 100}, {5: 100, 6: 50, 8: 100, 9: 30, 10: 100}),
+    ],
+)
+def test_each_wiring_drives_halts_and_drives_again(fake, chassis, forward, backward):
+    hardware, _ = assembled(chassis)
+    assert fake.high(chassis.motor_pins) == {}
+    hardware.drive(50, 30)
+    assert fake.high(chassis.motor_pins) == forward
+    hardware.halt()
+    hardware.drive(0, 0)
+    assert fake.high(chassis.motor_pins) == {}
+    assert not fake.with_pwm
+    hardware.drive(-50, -30)
+    assert fake.high(chassis.motor_pins) == backward
+
+
+@pytest.mark.parametrize(
+    ("fake", "expected"),
+    [("RP2040", {6: 100, 7: 50, 15: 30}), ("RP2350", {34: 50, 33: 30})],
+    indirect=["fake"],
+)
+def test_the_xrp_is_told_apart_by_its_chip(fake, expected):
+    from tropism_boards.assembly import load_chassis
+
+    hardware, _ = assembled(load_chassis("tropism_boards.xrp"))
+    hardware.drive(50, 30)
+    assert fake.high({*range(48)} - {22, 36}) == expected  # the buttons are pulled up
+
+
+@pytest.mark.parametrize("fake", ["ESP32"], indirect=True)
+def test_another_chip_is_refused_before_any_register_is_written(fake):
+    with pytest.raises(TropismError, match="RP2040 and RP2350, not A board with ESP32"):
+        assembled()
+    assert not fake.memory
+
+
+@pytest.mark.parametrize(
+    ("chassis", "tuning", "expected"),
+    [
+        (pico.BOARD, Tuning(WheelTuning(reversed=True), WheelTuning()), {8: 40, 11: 20}),
+        (DRV8835, Tuning(WheelTuning(reversed=True), WheelTuning(reversed=True)), {7: 40, 14: 100, 15: 20}),
+        (pico.BOARD, Tuning(WheelTuning(reversed=True), WheelTuning(), swapped=True), {10: 40, 9: 20}),
+        (pico.BOARD, Tuning(WheelTuning(trim=90), WheelTuning()), {9: 36, 11: 20}),
+        (pico.BOARD, Tuning(WheelTuning(dead_band=20), WheelTuning(dead_band=20)), {9: 50, 11: 35}),
+    ],
+)
+def test_calibration(fake, chassis, tuning, expected):
+    hardware, _ = assembled(chassis, tuning)
+    hardware.drive(40, 20)
+    assert fake.high(chassis.motor_pins) == expected
+
+
+@pytest.mark.parametrize("cap", [30, 80, 100])
+def test_a_dead_band_neither_creeps_nor_passes_the_cap(fake, cap):
+    wheel = WheelTuning(dead_band=60)
+    hardware, _ = assembled(pico.BOARD.replace(max_effort=cap), Tuning(wheel, wheel))
+    hardware.drive(cap, 0)
+    assert fake.high(pico.BOARD.motor_pins) == {9: cap}
+
+
+@pytest.mark.parametrize("start_us", [0, WRAP - 1000])
+@pytest.mark.parametrize(("width_us", "mm"), [(116, 20), (5800, 1000), (38_000, 4000)])
+def test_an_echo_is_a_distance(fake, start_us, width_us, mm):
+    hardware, bot = assembled()
+    fake.now_us = start_us
+    echo(fake, width_us)
+    hardware.sense(bot)
+    assert bot.range_mm == mm
+
+
+def test_pings_are_at_least_50_ms_apart(fake):
+    tick(fake, *assembled(), count=30)
+    assert fake.pulses.count(TRIGGER) == 10
+
+
+def test_an_echo_held_for_200_ms_is_far_and_not_dead(fake):
+    hardware, bot = assembled()
+    echo(fake, 580)
+    tick(fake, hardware, bot, 3)
+    fake.set(ECHO, 1)
+    tick(fake, hardware, bot, 10)
+    assert bot.range_mm == 4000
+    assert fake.pulses.count(TRIGGER) == 1
+
+
+@pytest.mark.parametrize("stuck_at", [0, 1])
+def test_a_sonar_without_edges_is_dead_until_it_answers(fake, stuck_at):
+    hardware, bot = assembled()
+    fake.set(ECHO, stuck_at)
+    tick(fake, hardware, bot, 20)
+    with pytest.raises(SensorError, match="sonar does not answer"):
+        _ = bot.range_mm
+    fake.set(ECHO, 0)
+    echo(fake, 1160)
+    tick(fake, hardware, bot)
+    assert bot.range_mm == 200
+
+
+@pytest.mark.parametrize(
+    ("part", "raw", "expected"),
+    [
+        (Analogue(26), 0, 0),
+        (Analogue(26), 65535, 1000),
+        (Analogue(26, low=16000, high=48000), 24000, 250),
+        (Analogue(26, low=16000, high=48000), 100, 0),
+        (Analogue(26, low=16000, high=48000), 60000, 1000),
+        (Analogue(26, low=48000, high=16000), 24000, 750),
+        (Battery(26, full_scale_mv=14000), 28087, 6000),
+    ],
+)
+def test_analogue_scaling(fake, part, raw, expected):
+    hardware, bot = assembled(pico.BOARD.replace(sensors={"level": part}))
+    fake.analogue[26] = raw
+    hardware.sense(bot)
+    assert bot.level == expected
+
+
+def test_bump_switches(fake):
+    sensors = {"bump_left": Switch(4), "bump_right": Switch(5, normally_closed=True)}
+    hardware, bot = assembled(pico.BOARD.replace(sensors=sensors))
+    for level, expected in [(0, (1, 0)), (1, (0, 1))]:
+        fake.levels.update({4: level, 5: level})
+        hardware.sense(bot)
+        assert (bot.bump_left, bot.bump_right) == expected
+
+
+def test_a_custom_sensor_is_dead_while_it_raises(fake):
+    answers = [21.5]
+    hardware, bot = assembled(pico.BOARD.replace(sensors={"heat": Custom(lambda: lambda: answers[0])}))
+    tick(fake, hardware, bot, 2)
+    assert bot.heat == 21
+    answers.clear()
+    tick(fake, hardware, bot, 2)
+    with pytest.raises(SensorError, match="IndexError"):
+        _ = bot.heat
+    answers.append(7)
+    tick(fake, hardware, bot, 2)
+    assert bot.heat == 7
+
+
+@pytest.mark.parametrize(
+    ("levels", "presses"),
+    [
+        ("111000000111", 1),
+        ("111010100001011101", 1),
+        ("1110001110001", 2),
+        ("1110111011", 0),
+        ("00000000111", 0),
+        ("0000111000", 1),
+    ],
+)
+def test_the_button_is_debounced_and_ignored_if_held_at_boot(fake, levels, presses):
+    hardware, bot = assembled()
+    counted = 0
+    for level in levels:
+        fake.set(BUTTON, int(level))
+        counted += tick(fake, hardware, bot)
+    assert counted == presses
+
+
+@pytest.mark.parametrize(("running", "lit_ticks"), [(True, range(100, 101)), (False, range(8, 16))])
+def test_the_led_is_lit_while_running_and_flashes_otherwise(fake, running, lit_ticks):
+    hardware, bot = assembled()
+    lit = 0
+    for _ in range(100):
+        tick(fake, hardware, bot, running=running)
+        lit += fake.levels["LED"]
+    assert lit in lit_ticks
+
+
+@pytest.mark.parametrize(
+    ("fake", "base"), [("RP2040", 0x40058000), ("RP2350", 0x400D8000)], indirect=["fake"]
+)
+def test_the_watchdog_is_fed_while_armed_and_stopped_at_this_chips_address(fake, base):
+    hardware, bot = assembled()
+    assert fake.memory == {base + 0x3000: 1 << 30, base + 0x1C: 0}
+    hardware.watch(True)
+    tick(fake, hardware, bot, 3)
+    hardware.watch(False)
+    tick(fake, hardware, bot, 3)
+    assert fake.feeds == 3
+    assert (fake.memory[base + 0x3000], fake.memory[base + 0x1C]) == (1 << 30, 0)
+
+
+@pytest.mark.parametrize(("cause", "mark", "fired"), [(3, STARTED_MARK, True), (3, 0, False), (1, 0, False)])
+def test_a_hang_is_told_from_a_plain_reset_and_only_once(fake, cause, mark, fired):
+    from tropism.drivers.watchdog import Watchdog
+
+    fake.cause, fake.memory[0x4005801C] = cause, mark
+    assert Watchdog("RP2040").fired == fired
+    assert not Watchdog("RP2040").fired
+
+
+def test_usb_moves_only_what_it_can_without_waiting(fake):
+    port = assembled()[0].port
+    assert port.read() == b""
+    message = bytes(range(256))
+    fake.usb_in += message
+    pieces = list(iter(port.read, b""))
+    assert b"".join(pieces) == message
+    assert max(map(len, pieces)) <= 64
+    fake.usb_room = 5
+    assert (port.write(message), port.write(message[5:])) == (5, 0)
+    assert fake.usb_out == message[:5]
+
+
+@pytest.mark.parametrize(("tx", "number"), [(0, 0), (4, 1), (12, 0), (16, 0)])
+def test_the_radio_is_never_sent_more_than_its_buffer_holds(fake, tx, number):
+    port = assembled(pico.BOARD.replace(link=Uart(tx, tx + 1)))[0].port
+    assert fake.uart_number == number
+    fake.usb_room = 10
+    unsent = message = bytes(range(250)) * 2
+    while unsent:
+        sent = port.write(unsent)
+        unsent = unsent[sent:]
+        if not sent:
+            fake.uart_queued = 0
+    assert fake.uart_out == message
+    assert fake.usb_out == message[:10]
+
+
+def test_the_cable_is_drained_but_not_heard_while_the_radio_speaks(fake):
+    port = assembled(pico.BOARD.replace(link=Uart(0, 1)))[0].port
+    heard = b""
+    for wait_ms, cable, radio in [(0, b"ca", b""), (0, b"x", b"ra"), (20, b"x", b""), (20, b"x", b"dio\n")]:
+        fake.wait(wait_ms * 1000)
+        fake.usb_in += cable
+        fake.uart_in += radio
+        heard += port.read()
+        assert not fake.usb_in
+    fake.wait(2_000_000)
+    fake.usb_in += b"cable\n"
+    assert heard + port.read() == b"ca\nradio\ncable\n"

@@ -1,0 +1,171 @@
+"""Just enough of an RP2 board's MicroPython to run the drivers on CPython, on a clock that tests move."""
+
+import builtins
+import importlib
+import sys
+import time
+from types import SimpleNamespace
+
+WRAP = 2**30
+STARTED_MARK = 0x6AB73121
+BOUND_TO_A_BOARD = ("tropism.drivers.", "tropism_boards.assembly", "tropism_boards.startup")
+
+
+class Memory(dict):
+    def __missing__(self, address):
+        return 0
+
+
+class FakeBoard:
+    def __init__(self, monkeypatch, chip="RP2040"):
+        self.now_us = 0
+        self.levels, self.duties, self.with_pwm, self.analogue, self.handlers = {}, {}, set(), {}, {}
+        self.pulses = []
+        self.memory = Memory()
+        self.cause = 1
+        self.feeds = 0
+        self.ctrl_c = 3
+        self.usb_in, self.usb_out, self.usb_room = bytearray(), bytearray(), 10**9
+        self.uart_in, self.uart_out, self.uart_queued = bytearray(), bytearray(), 0
+        self._monkeypatch = monkeypatch
+        self._install(chip)
+
+    def duty(self, pin):
+        """The percentage of the time for which the pin is high."""
+        return round(self.duties[pin] / 655.35) if pin in self.with_pwm else 100 * self.levels.get(pin, 0)
+
+    def high(self, pins):
+        return {pin: self.duty(pin) for pin in pins if self.duty(pin)}
+
+    def wait(self, us):
+        self.now_us += us
+
+    def set(self, pin, level):
+        self.levels[pin] = level
+        if pin in self.handlers:
+            self.handlers[pin]()
+
+    def _install(self, chip):
+        patch = self._monkeypatch
+        for name in [name for name in sys.modules if name.startswith(BOUND_TO_A_BOARD)]:
+            del sys.modules[name]
+        patch.setitem(sys.modules, "machine", self._machine())
+        patch.setitem(
+            sys.modules, "micropython", SimpleNamespace(kbd_intr=lambda c: setattr(self, "ctrl_c", c))
+        )
+        patch.setattr(sys.implementation, "_machine", f"A board with {chip}", raising=False)
+        patch.setattr(builtins, "print", print)
+        clock = {
+            "ticks_us": lambda: self.now_us % WRAP,
+            "ticks_ms": lambda: self.now_us // 1000 % WRAP,
+            "ticks_add": lambda ticks, delta: (ticks + delta) % WRAP,
+            "ticks_diff": lambda new, old: (new - old + WRAP // 2) % WRAP - WRAP // 2,
+            "sleep_us": self.wait,
+            "sleep_ms": lambda ms: self.wait(1000 * ms),
+        }
+        for name, function in clock.items():
+            patch.setattr(time, name, function, raising=False)
+        self._install_usb()
+
+    def _install_usb(self):
+        board = self
+
+        class Poll:
+            def register(self, stream, event):
+                self.event = event
+
+            def ipoll(self, timeout):
+                return [True] if (board.usb_in if self.event == "in" else board.usb_room) else []
+
+        def readinto(buffer):
+            assert len(board.usb_in) >= len(buffer), "this read would block"
+            buffer[:], board.usb_in[: len(buffer)] = board.usb_in[: len(buffer)], b""
+
+        def write(data, start, count):
+            assert board.usb_room >= count, "this write would block"
+            board.usb_room -= count
+            board.usb_out += data[start : start + count]
+
+        usb = importlib.import_module("tropism.drivers.usb")
+        stream = SimpleNamespace(buffer=SimpleNamespace(readinto=readinto, write=write))
+        self._monkeypatch.setattr(usb, "sys", SimpleNamespace(stdin=stream, stdout=stream))
+        self._monkeypatch.setattr(usb, "select", SimpleNamespace(poll=Poll, POLLIN="in", POLLOUT="out"))
+
+    def _machine(self):
+        board = self
+
+        class Pin:
+            IN, OUT, PULL_UP, PULL_DOWN, IRQ_RISING, IRQ_FALLING = "in", "out", "up", "down", 1, 2
+
+            def __init__(self, number, mode=None, pull=None, value=None):
+                self.number = number
+                self.init(mode, pull, value)
+
+            def init(self, mode, pull=None, value=None):
+                if mode:
+                    board.with_pwm.discard(self.number)
+                if pull:
+                    board.levels.setdefault(self.number, int(pull == "up"))
+                self.value(value)
+
+            def value(self, level=None):
+                if level is not None:
+                    if board.levels.get(self.number) and not level:
+                        board.pulses.append(self.number)
+                    board.levels[self.number] = int(bool(level))
+                return board.levels.get(self.number, 0)
+
+            def irq(self, handler, trigger, hard):
+                assert hard
+                board.handlers[self.number] = lambda: handler(self)
+
+        Pin.board = SimpleNamespace(LED=25)
+
+        class PWM:
+            def __init__(self, pin, freq=None, duty_u16=None):
+                self.number = pin.number
+                board.with_pwm.add(pin.number)
+                if duty_u16 is not None:
+                    self.duty_u16(duty_u16)
+
+            def duty_u16(self, duty):
+                assert 0 <= duty < 65535
+                board.duties[self.number] = duty
+
+        class UART:
+            def __init__(self, number, baud, tx, rx, rxbuf, txbuf):
+                board.uart_number, self.size = number, txbuf
+
+            def any(self):
+                return len(board.uart_in)
+
+            def read(self, count):
+                assert len(board.uart_in) >= count, "this read would block"
+                data, board.uart_in[:count] = bytes(board.uart_in[:count]), b""
+                return data
+
+            def txdone(self):
+                return not board.uart_queued
+
+            def write(self, data):
+                board.uart_queued += len(data)
+                assert board.uart_queued <= self.size, "this write would block"
+                board.uart_out += data
+
+        def start_watchdog(timeout):
+            assert timeout < 1000
+            for base in (0x40058000, 0x400D8000):
+                board.memory.pop(base + 0x3000, None)
+                board.memory[base + 0x1C] = STARTED_MARK
+            return SimpleNamespace(feed=lambda: setattr(board, "feeds", board.feeds + 1))
+
+        return SimpleNamespace(
+            Pin=Pin,
+            PWM=PWM,
+            UART=UART,
+            ADC=lambda pin: SimpleNamespace(read_u16=lambda: board.analogue.get(pin.number, 0)),
+            WDT=start_watchdog,
+            WDT_RESET=3,
+            reset_cause=lambda: board.cause,
+            mem32=board.memory,
+        )
