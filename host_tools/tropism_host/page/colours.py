@@ -1,0 +1,26 @@
+"""One colour for each behaviour, the same all over the page."""
+
+from collections import Counter
+from itertools import cycle
+
+from tropism_host.history import History
+
+_PALETTE = (
+    "#3b6fd4", "#ee8a1c", "#22a07a", "#9a5fd0", "#41b6e0",
+    "#dc3f47", "#ec7fb4", "#96643c", "#a8ab22", "#1d4f6b",
+)  # fmt: skip
+OTHER = "#a9afb8"
+
+Colours = dict[tuple[str, str], str]
+
+
+def choose_colours(history: History) -> Colours:
+    """The lowest state drives most, so it goes first. Only a state's ten most played behaviours get one."""
+    colours: Colours = {}
+    palette = cycle(_PALETTE)
+    for name, state in reversed(history.states.items()):
+        plays = Counter(dict.fromkeys(state.tallies, 0))
+        plays.update(trial.behaviour for trial in state.trials)
+        leading = dict(plays.most_common(len(_PALETTE)))
+        colours |= {(name, behaviour): next(palette) for behaviour in plays if behaviour in leading}
+    return colours
