@@ -33,26 +33,29 @@ def load_program(path: Path, printer: Callable[..., None] = print) -> list[State
     return list(states)
 
 
-def explain(error: BaseException, program: Path) -> ProgramError:
+def explain(error: BaseException, program: Path | None) -> ProgramError:
     """What went wrong while `program` was loaded or run, and where."""
-    if isinstance(error, SyntaxError) and error.lineno:
-        return ProgramError(f"{error.filename}, line {error.lineno}: {type(error).__name__}: {error.msg}")
-    cause = str(error)
-    if not isinstance(error, TropismError):
-        cause = f"{type(error).__name__}: {cause}".removesuffix(": ")
-    return ProgramError(f"{locate(traceback.extract_tb(error.__traceback__), program)}: {cause}")
+    place = locate(traceback.extract_tb(error.__traceback__), program) or program or "the program"
+    if isinstance(error, SyntaxError):
+        return ProgramError(f"{program}, line {error.lineno or 1}: {type(error).__name__}: {error.msg}")
+    if isinstance(error, TropismError):
+        return ProgramError(f"{place}: {error}")
+    return ProgramError(f"{place}: {type(error).__name__}: {error}".removesuffix(": "))
 
 
-def locate(stack: Sequence[traceback.FrameSummary], program: Path) -> str:
+def locate(stack: Sequence[traceback.FrameSummary], program: Path | None) -> str | None:
     """The innermost line of `program` in `stack`, or else of a ready behaviour or a user's policy."""
     suspects = [frame for frame in stack if frame.filename == str(program)]
-    suspects = suspects or [frame for frame in stack if _may_be_to_blame(Path(frame.filename))]
+    suspects = suspects or [frame for frame in stack if _may_be_to_blame(frame.filename)]
     if not suspects:
-        return str(program)
+        return None
     frame = suspects[-1]
     function = "" if frame.name.startswith("<") else f", in {frame.name}"
     return f"{frame.filename}, line {frame.lineno}{function}"
 
 
-def _may_be_to_blame(file: Path) -> bool:
-    return file == FIRMWARE / "behaviours.py" or not any(map(file.is_relative_to, _NEVER_TO_BLAME))
+def _may_be_to_blame(filename: str) -> bool:
+    file = Path(filename)
+    if file == FIRMWARE / "behaviours.py":
+        return True
+    return not filename.startswith("<frozen") and not any(map(file.is_relative_to, _NEVER_TO_BLAME))

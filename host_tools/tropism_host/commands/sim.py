@@ -1,0 +1,89 @@
+"""`tropism sim`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from tropism_host.terminal import out, plain, print_json
+
+MINUTES = 30
+MIN_SPEED, MAX_SPEED = 0.1, 10_000
+PAGE = Path("tropism-sim.html")
+INTERRUPTED = 130
+
+
+def sim(
+    program: Annotated[str, Argument(help="A program file, or forager or starter.")] = "forager",
+    world: Annotated[str, Option(help="A TOML file, or paper, meadow, predator or changing.")] = "paper",
+    minutes: Annotated[
+        float | None, Option(help="Simulated minutes.", show_default=f"{MINUTES}; with --serial, no end")
+    ] = None,
+    seed: Annotated[int, Option(help="The same seed gives the same run.")] = 1,
+    policy: Annotated[
+        str | None, Option(help="For every state with a choice, as ucb1 or epsilon-greedy:epsilon=0.05.")
+    ] = None,
+    board: Annotated[
+        str | None, Option(help="Take this robot's size, speed and sensors.", show_default="every sensor")
+    ] = None,
+    memory: Annotated[Path | None, Option(help="Start from what this file holds, and save to it.")] = None,
+    serial: Annotated[
+        str | None,
+        Option(metavar="PATH", help="Be a serial device at PATH or socket://127.0.0.1:PORT, for a host."),
+    ] = None,
+    speed: Annotated[float | None, Option(help="With --serial: times real time.", show_default="1")] = None,
+    record: Annotated[Path | None, Option(help="Record the run to this MCAP file.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Let --record replace a file.")] = False,
+    page: Annotated[Path, Option(help="Where the HTML page goes.")] = PAGE,
+    no_page: Annotated[bool, Option("--no-page", help="Write no page.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
+) -> None:
+    """Run a program in the simulated arena, and show what it learned."""
+    if speed is not None and serial is None:
+        raise typer.BadParameter(
+            "it goes with --serial; otherwise the run is as fast as can be.", param_hint="--speed"
+        )
+    if speed is not None and not MIN_SPEED <= speed <= MAX_SPEED:
+        raise typer.BadParameter(f"it must be from {MIN_SPEED} to {MAX_SPEED}.", param_hint="--speed")
+
+    from tropism_host.learned import print_learned
+    from tropism_host.page import check_page_path, write_page
+    from tropism_host.sim_run import SimRun, refuse_shared_paths
+    from tropism_sim.board import make_arena
+    from tropism_sim.policy_names import parse_policy
+    from tropism_sim.programs import find_program
+    from tropism_sim.simulation import Mind
+
+    mind = Mind(path := find_program(program), seed, None if policy is None else parse_policy(policy), memory)
+    arena = make_arena(world, board, seed)
+    outputs = {
+        "--memory": memory,
+        "--record": record,
+        "--page": None if no_page else page,
+        "--serial": serial,
+    }
+    refuse_shared_paths({"the program": path, "--world": world, "--board": board}, outputs)
+    if not no_page:
+        check_page_path(page)
+
+    with SimRun(mind, arena, record, overwrite, quiet=as_json) as run:
+        if serial is None:
+            run.alone(MINUTES if minutes is None else minutes)
+        else:
+            run.serve(serial, 1 if speed is None else speed, minutes)
+
+    if as_json:
+        setting = {"world": arena.world.name, "board": arena.chassis.name, "seed": seed}
+        print_json(run.history.summary() | setting | {"catches": arena.catches})
+    else:
+        out.print(plain(f"{path.stem} in {arena.world.name}, seed {seed}, {run.minutes():.4g} minutes\n"))
+        print_learned(run.history)
+        if arena.world.predator:
+            out.print(f"Times caught by a predator: {arena.catches}.")
+    if not no_page:
+        write_page(run.history, page)
+        if not as_json:
+            out.print(plain(f"The path, the choices and the estimates: {page.absolute()}"))
+    if run.interrupted and serial is None:
+        raise typer.Exit(INTERRUPTED)

@@ -1,0 +1,124 @@
+"""One run of `tropism sim`: its events go to a history, a recording and the terminal."""
+
+import os
+import signal
+import sys
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Self
+
+from tropism.errors import TropismError
+from tropism.state import HOST
+from tropism_host.events import Print
+from tropism_host.history import History
+from tropism_host.narrator import Narrator
+from tropism_host.recording import Recorder
+from tropism_host.terminal import err, out, plain, progress
+from tropism_sim.arena import Arena
+from tropism_sim.board import MODELLED
+from tropism_sim.endpoint import Endpoint, open_endpoint
+from tropism_sim.simulation import Mind, Moment, Simulation, duration_ms
+
+LAST_WORDS_S = 0.3
+_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+class SimRun:
+    """A context manager, within which a signal to stop only ends the run. `quiet` spares standard output."""
+
+    def __init__(self, mind: Mind, arena: Arena, record: Path | None, overwrite: bool, quiet: bool) -> None:
+        self.history = History()
+        self.interrupted = False
+        self._mind = mind
+        self._arena = arena
+        self._quiet = quiet
+        # In a terminal, the progress bar's own console keeps prints clear of the bar.
+        self._console = err if quiet or (out.is_terminal and err.is_terminal) else out
+        self._exits = ExitStack()
+        self._recorder = self._exits.enter_context(Recorder(record, overwrite)) if record else None
+
+    def __enter__(self) -> Self:
+        for number in _SIGNALS:
+            if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:
+                self._exits.callback(signal.signal, number, signal.signal(number, self._interrupt))
+        if self._quiet:
+            self._exits.enter_context(redirect_stdout(sys.stderr))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._exits.close()
+
+    def minutes(self) -> float:
+        return self.history.duration_ms / 60_000
+
+    def alone(self, minutes: float) -> None:
+        total_ms = duration_ms(minutes)
+        with self._simulation(None) as simulation, progress() as bar:
+            for learner in simulation.runtime.learners:
+                if learner.state.reward == HOST:
+                    _hint(
+                        f"State {learner.name!r} learns only from a host. Add --serial PATH, and connect one."
+                    )
+            task = bar.add_task("Simulating", total=total_ms)
+            for moment in self._follow(simulation.run(minutes, lambda: self.interrupted)):
+                if moment.time_ms % 5000 < 200:
+                    bar.update(task, completed=moment.time_ms)
+
+    def serve(self, address: str, speed: float, minutes: float | None) -> None:
+        with open_endpoint(address) as endpoint:
+            try:
+                with self._simulation(endpoint) as simulation:
+                    moments = simulation.serve(speed, minutes, lambda: self.interrupted)
+                    _hint(
+                        f"The robot is on {endpoint.address}, waiting for a host to start it. Ctrl-C ends it."
+                    )
+                    for _ in self._follow(moments):
+                        pass
+            finally:
+                if endpoint.connected:  # Closing a pty discards what the host has yet to read.
+                    time.sleep(LAST_WORDS_S)
+
+    @contextmanager
+    def _simulation(self, endpoint: Endpoint | None) -> Iterator[Simulation]:
+        self._narrator = Narrator(self._arena.world, live=endpoint is not None)
+        for sensor in self._arena.chassis.sensors:
+            if sensor not in MODELLED:
+                _hint(f"The arena has no model of the sensor {sensor}, so it reads 0.")
+        with Simulation(self._mind, self._arena, endpoint) as simulation:
+            try:
+                yield simulation
+            finally:
+                for moment in simulation.finish():
+                    self._note(moment)
+
+    def _follow(self, moments: Iterable[Moment]) -> Iterator[Moment]:
+        for moment in moments:
+            self._note(moment)
+            yield moment
+
+    def _note(self, moment: Moment) -> None:
+        for event in self._narrator.events(moment):
+            self.history.add(event)
+            if self._recorder:
+                self._recorder.add(event)
+            if isinstance(event, Print):
+                self._console.out(plain(event.text))
+
+    def _interrupt(self, *_: object) -> None:
+        self.interrupted = True
+
+
+def _hint(text: str) -> None:
+    err.print(plain(text))
+
+
+def refuse_shared_paths(
+    inputs: Mapping[str, str | Path | None], outputs: Mapping[str, str | Path | None]
+) -> None:
+    """An output that is also an input, or another output, would destroy it."""
+    users = {os.path.realpath(path): name for name, path in inputs.items() if path and os.path.isfile(path)}
+    for name, path in outputs.items():
+        if path and (other := users.setdefault(os.path.realpath(path), name)) != name:
+            raise TropismError(f"{other} and {name} are both {path}. Give {name} a path of its own.")

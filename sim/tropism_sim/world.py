@@ -1,0 +1,131 @@
+"""What a world holds. Lengths are in millimetres from the bottom left corner; a position is a centre."""
+
+import math
+from typing import Annotated
+
+from msgspec import Meta, Struct, field
+
+FORMAT = 1
+MAX_SIDE_MM = 50_000
+MAX_PATCHES = 1000
+MAX_OBSTACLES = 200
+
+Side = Annotated[float, Meta(ge=300, le=MAX_SIDE_MM)]
+Distance = Annotated[float, Meta(ge=0, le=MAX_SIDE_MM)]
+Size = Annotated[float, Meta(ge=5, le=MAX_SIDE_MM)]
+Radius = Annotated[float, Meta(ge=5, le=1000)]
+Time = Annotated[float, Meta(ge=0, le=1_000_000)]
+
+
+class Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class Thing(Table, frozen=True, kw_only=True):
+    x_mm: Distance
+    y_mm: Distance
+
+    def reach(self) -> tuple[float, float]:
+        """How far it extends from its centre, along x and y."""
+        return 0, 0
+
+
+class Post(Thing, frozen=True, kw_only=True):
+    radius_mm: Radius
+
+    def reach(self) -> tuple[float, float]:
+        return self.radius_mm, self.radius_mm
+
+    def distance(self, x: float, y: float) -> float:
+        return math.hypot(x - self.x_mm, y - self.y_mm) - self.radius_mm
+
+
+class Box(Thing, frozen=True, kw_only=True):
+    width_mm: Size
+    height_mm: Size
+
+    def reach(self) -> tuple[float, float]:
+        return self.width_mm / 2, self.height_mm / 2
+
+    def distance(self, x: float, y: float) -> float:
+        across, up = self.reach()
+        return math.hypot(max(0, abs(x - self.x_mm) - across), max(0, abs(y - self.y_mm) - up))
+
+
+class Visitor(Thing, frozen=True, kw_only=True):
+    """Something that may be there for only part of a run."""
+
+    from_minute: Time = 0
+    until_minute: Time | None = None
+
+    def times_ms(self) -> tuple[float, float]:
+        return (
+            self.from_minute * 60_000,
+            math.inf if self.until_minute is None else self.until_minute * 60_000,
+        )
+
+    def is_there(self, time_ms: float) -> bool:
+        arrives, leaves = self.times_ms()
+        return arrives <= time_ms < leaves
+
+
+class Food(Visitor, frozen=True, kw_only=True):
+    """A dark patch, or `count` of them scattered up to a spread away from the centre."""
+
+    radius_mm: Radius
+    count: Annotated[int, Meta(ge=1, le=MAX_PATCHES)] = 1
+    spread_x_mm: Distance = 0
+    spread_y_mm: Distance = 0
+    regrow_s: Time | None = None
+    darkness: Annotated[float, Meta(ge=0, le=1000)] = 900
+
+    def reach(self) -> tuple[float, float]:
+        return self.spread_x_mm + self.radius_mm, self.spread_y_mm + self.radius_mm
+
+
+class Predator(Visitor, frozen=True, kw_only=True):
+    radius_mm: Radius = 90
+    speed_mm_s: Annotated[float, Meta(ge=0, le=2000)] = 150
+    sight_mm: Distance = 1000
+    chase_s: Time = 10
+    rest_s: Time = 20
+
+    def reach(self) -> tuple[float, float]:
+        return self.radius_mm, self.radius_mm
+
+
+class Lamp(Thing, frozen=True, kw_only=True):
+    half_light_mm: Size = 1000
+
+
+class Robot(Table, frozen=True, kw_only=True):
+    """Where the robot starts (by default, in the middle), and how imperfect it is."""
+
+    x_mm: Distance | None = None
+    y_mm: Distance | None = None
+    heading_deg: Annotated[float, Meta(ge=-360, le=360)] = 0
+    motor_lag_ms: Annotated[float, Meta(ge=0, le=5000)] = 80
+    dead_band: Annotated[float, Meta(ge=0, le=90)] = 10
+    mismatch: Annotated[float, Meta(ge=-50, le=50)] = 3
+    noise: Annotated[float, Meta(ge=0, le=10)] = 1
+    battery_minutes: Annotated[float, Meta(ge=0.01, le=1_000_000)] | None = None
+
+
+class World(Table, frozen=True, kw_only=True):
+    format: int = FORMAT
+    name: Annotated[str, Meta(max_length=100)] = ""
+    width_mm: Side
+    height_mm: Side
+    robot: Robot = field(default_factory=Robot)
+    post: Annotated[tuple[Post, ...], Meta(max_length=MAX_OBSTACLES)] = ()
+    box: Annotated[tuple[Box, ...], Meta(max_length=MAX_OBSTACLES)] = ()
+    food: Annotated[tuple[Food, ...], Meta(max_length=MAX_PATCHES)] = ()
+    predator: Annotated[tuple[Predator, ...], Meta(max_length=10)] = ()
+    lamp: Annotated[tuple[Lamp, ...], Meta(max_length=10)] = ()
+
+    def start(self) -> tuple[float, float]:
+        x, y = self.robot.x_mm, self.robot.y_mm
+        return self.width_mm / 2 if x is None else x, self.height_mm / 2 if y is None else y
+
+    def obstacles(self) -> tuple[Post | Box, ...]:
+        return *self.post, *self.box

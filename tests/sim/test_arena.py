@@ -1,0 +1,123 @@
+import math
+from statistics import fmean, stdev
+
+import pytest
+from msgspec.structs import replace
+
+from tropism_sim.arena import Arena
+from tropism_sim.board import FULLY_EQUIPPED
+from tropism_sim.world import Box, Food, Lamp, Post, Predator, Robot, World
+
+IDEAL = Robot(x_mm=1000, y_mm=1000, motor_lag_ms=0, dead_band=0, mismatch=0, noise=0)
+RADIUS, TOP_SPEED, TRACK = FULLY_EQUIPPED.radius_mm, FULLY_EQUIPPED.top_speed_mm_s, FULLY_EQUIPPED.track_mm
+
+
+def make(seed=1, width_mm=3000, robot=None, **things):
+    world = World(width_mm=width_mm, height_mm=width_mm, robot=replace(IDEAL, **robot or {}), **things)
+    return Arena(world, FULLY_EQUIPPED, seed)
+
+
+def drive(arena, left, right, ms):
+    arena.efforts = left, right
+    arena.step(ms)
+    return arena
+
+
+def travelled(effort, **robot):
+    return drive(make(robot=robot), effort, effort, 2020).x - 1000  # Position trails force by one step.
+
+
+def test_speed_follows_effort_past_the_dead_band_and_the_lag():
+    assert travelled(50) == pytest.approx(TOP_SPEED)
+    assert travelled(-50) == pytest.approx(-TOP_SPEED)
+    assert travelled(20, dead_band=20) == 0
+    assert travelled(60, dead_band=20) == pytest.approx(TOP_SPEED)
+    assert travelled(100, motor_lag_ms=200) == pytest.approx(1.8 * TOP_SPEED, rel=0.01)
+
+
+def test_unequal_wheels_turn_the_robot():
+    assert drive(make(), -20, 20, 1000).heading == pytest.approx(0.4 * TOP_SPEED / TRACK)
+    assert drive(make(robot={"mismatch": 10}), 100, 100, 1000).heading == pytest.approx(
+        0.1 * TOP_SPEED / TRACK
+    )
+
+
+def test_the_length_of_a_step_hardly_matters():
+    coarse, fine = drive(make(), 40, 70, 3000), make()
+    for _ in range(1000):
+        drive(fine, 40, 70, 3)
+    assert math.dist((coarse.x, coarse.y), (fine.x, fine.y)) < 10
+
+
+@pytest.mark.parametrize(
+    ("things", "face"),
+    [
+        ({}, 3000),
+        ({"post": (Post(x_mm=2000, y_mm=1000, radius_mm=100),)}, 1900),
+        ({"box": (Box(x_mm=2000, y_mm=1000, width_mm=10, height_mm=400),)}, 1995),
+    ],
+)
+def test_what_the_sonar_hears_stops_the_robot_and_presses_its_bumpers(things, face):
+    arena = make(**things)
+    assert arena.range_mm() == pytest.approx(face - 1000 - RADIUS)
+    assert (arena.bump_left, arena.bump_right) == (False, False)
+    drive(arena, 100, 100, 10_000)
+    assert arena.x == pytest.approx(face - RADIUS, abs=1)
+    assert (arena.bump_left, arena.bump_right, arena.range_mm()) == (True, True, 20)
+
+
+@pytest.mark.parametrize(("heading", "bumpers"), [(30, (True, False)), (150, (False, True))])
+def test_a_glancing_wall_presses_one_bumper(heading, bumpers):
+    arena = drive(make(robot={"x_mm": 1500, "y_mm": 2900, "heading_deg": heading}), 50, 50, 1000)
+    assert (arena.bump_left, arena.bump_right) == bumpers
+
+
+def test_the_sonar_hears_a_cone_and_has_a_longest_range():
+    def hears(degrees):
+        x, y = 500 * math.cos(math.radians(degrees)), 500 * math.sin(math.radians(degrees))
+        return make(post=(Post(x_mm=1000 + RADIUS + x, y_mm=1000 + y, radius_mm=40),)).range_mm() < 500
+
+    assert [hears(degrees) for degrees in (-25, -15, 0, 15, 25)] == [False, True, True, True, False]
+    assert make(width_mm=20_000, robot={"y_mm": 10_000}).range_mm() is None
+
+
+def test_noise_is_centred_and_follows_the_seed():
+    def readings(seed):
+        arena = drive(make(seed, robot={"noise": 1}), 50, 50, 100)
+        return [arena.floor() for _ in range(500)] + [arena.x]
+
+    assert fmean(readings(1)[:-1]) == pytest.approx(100, abs=3)
+    assert stdev(readings(1)[:-1]) == pytest.approx(15, abs=3)
+    assert readings(1) == readings(1)
+    assert readings(1)[-1] != readings(2)[-1]
+
+
+def darkness_by_the_second(seconds, **food):
+    arena = make(food=(Food(x_mm=1000, y_mm=1000, radius_mm=200, **food),))
+    return [drive(arena, 0, 0, 100 if second == 0 else 1000).floor() for second in range(seconds)]
+
+
+def test_paper_stays_and_other_food_is_eaten_and_grows_back():
+    assert darkness_by_the_second(4) == [900] * 4
+    assert darkness_by_the_second(4, regrow_s=2.5) == [900, 100, 100, 900]
+    assert darkness_by_the_second(4, from_minute=1 / 60, until_minute=3 / 60) == [100, 900, 900, 100]
+
+
+def test_light_is_brighter_on_the_lamps_side_and_nearer_to_it():
+    near, far = (make(lamp=(Lamp(x_mm=1000, y_mm=y),)) for y in (1500, 2900))
+    assert near.light_left() > far.light_left() > far.light_right() > make().light_right() > 0
+
+
+def test_the_battery_sags_and_runs_down_only_if_the_world_says_so():
+    assert drive(make(), 100, -100, 60_000).battery_mv() == pytest.approx(5700)
+    assert drive(make(robot={"battery_minutes": 1}), 100, -100, 60_000).battery_mv() < 4300
+
+
+def test_a_predator_chases_on_sight_catches_once_and_leaves():
+    predator = Predator(x_mm=1900, y_mm=1000, rest_s=60, from_minute=0.1)
+    arena = drive(make(predator=(predator,)), 0, 0, 5000)
+    assert not arena.hunters
+    assert drive(arena, 0, 0, 5000).range_mm() < 150
+    assert drive(arena, 0, 0, 8000).catches == 1
+    assert math.dist(arena.hunters[0].body.position, (arena.x, arena.y)) > 400
+    assert drive(make(predator=(replace(predator, sight_mm=0),)), 0, 0, 18_000).catches == 0
