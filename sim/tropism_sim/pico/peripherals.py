@@ -2,7 +2,7 @@
 
 import random
 
-from rp2040py.peripherals import pwm, uart
+from rp2040py.peripherals import clocks, pwm, uart
 from rp2040py.peripherals.peripheral import BasePeripheral
 from rp2040py.rp2040 import RP2040
 from rp2040py.usb.cdc import USBCDC
@@ -89,7 +89,11 @@ class UartWire:
 
     @property
     def _byte_nanos(self) -> float:
-        return 10e9 / self._port.baud_rate if self._port.enabled else 0
+        if not self._port.enabled:
+            return 0
+        # rp2040py's own baud rate overlooks that MicroPython may clock the UART from the USB's PLL.
+        from_usb_pll = self._port.rp2040.clocks.read_uint32(clocks.CLK_PERI_CTRL) >> 5 & 7 == 2
+        return 10e9 * 16 * self._port.baud_divider / (48e6 if from_usb_pll else 125e6)
 
     def _deliver(self) -> None:
         if self._to_board and self._port.enabled:

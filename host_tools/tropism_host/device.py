@@ -1,0 +1,298 @@
+"""A MicroPython board, through mpremote's transport: break in, run code, read and write files, reset."""
+
+import ast
+import base64
+import io
+import posixpath
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from struct import error as short_read
+from typing import Any
+
+import serial
+from mpremote.transport import TransportError
+from mpremote.transport_serial import SerialTransport
+
+from tropism.errors import TropismError
+from tropism_boards.calibration import FOLDER
+from tropism_host import ports
+from tropism_host.build import MAIN_MARK
+from tropism_host.compiler import Target
+
+OLDEST_VERSION = (1, 23)
+BREAK_IN_SECONDS = 20
+BOOT_SECONDS = 10
+ANSWER_SECONDS = 60
+CHUNK_BYTES = 3072
+DATA = FOLDER.lstrip("/")
+UPLOAD = f"{DATA}/upload.partial"
+BACKUPS = f"{DATA}/backups"
+RAW_REPL = b"raw REPL; CTRL-B to exit\r\n"
+
+# PWM and the watchdog outlive the program that started them, and a soft reset can freeze a PWM pin high.
+# Each PWM pin goes back to its state at power-on, as does an output beside it: the bridge's other half.
+MAKE_SAFE = """
+import sys
+if sys.platform == 'rp2':
+ import os
+ from machine import Pin, mem32
+ w, io, n = (0x400DB000, 0x40028004, 48) if 'RP2350' in os.uname()[4] else (0x4005B000, 0x40014004, 30)
+ mem32[w] = 1 << 30
+ mem32[w - 0x3000 + 0x1C] = 0
+ f = [mem32[io + 8 * i] & 31 for i in range(n)]
+ for i in [i for i in range(n) if f[i] in (4, 5) and 4 in f[max(0, i - 1):i + 2]]:
+  Pin(i, Pin.IN, Pin.PULL_DOWN)
+"""
+IDENTIFY = "(i.name, tuple(i.version[:3]), getattr(i, '_machine', ''), getattr(i, '_mpy', None))"
+HELPERS = """
+import os
+from binascii import a2b_base64 as _un64, b2a_base64 as _to64, crc32 as _crc32
+def _is_dir(p):
+ try:
+  return bool(os.stat(p)[0] & 0x4000)
+ except OSError:
+  return None
+def _make_dirs(p):
+ if p and not _is_dir(p):
+  _make_dirs(p.rpartition('/')[0])
+  os.mkdir(p)
+def _chunks(p):
+ with open(p, 'rb') as f:
+  while c := f.read(768):
+   yield c
+def _digest(p):
+ n = s = 0
+ for c in _chunks(p):
+  n, s = n + len(c), _crc32(c, s)
+ return n, s
+def _survey(p):
+ d = _is_dir(p)
+ if d is not None:
+  print(repr((p[1:], None if d else _digest(p))))
+  for n in os.listdir(p) if d else ():
+   _survey(p + '/' + n)
+"""
+
+Digest = tuple[int, int]
+
+
+def digest(content: bytes) -> Digest:
+    return len(content), zlib.crc32(content)
+
+
+class DeviceError(TropismError):
+    """Code raised on the board."""
+
+
+class LostDevice(TropismError):
+    """The board stopped answering."""
+
+
+@contextmanager
+def open_device(port: str) -> Iterator["Device"]:
+    """Stop whatever the board is running, and give a fresh interpreter with PWM and watchdog off.
+
+    On the way out, however that is, a robot whose main.py is Tropism's is reset, and so stands ready.
+    Anything else is left stopped, because its program might drive off.
+    """
+    device = Device(port)
+    try:
+        device.take_over()
+        yield device
+    finally:
+        device.close()
+
+
+class Device:
+    """Made by `open_device`. Paths are from the board's root, without a leading slash."""
+
+    machine: str
+    """Such as "Raspberry Pi Pico with RP2040"."""
+    target: Target
+    boot_problem: str | None = None
+    """Set if boot.py would keep main.py from starting."""
+    was_reset = False
+    _taken_over = False
+
+    def __init__(self, port: str) -> None:
+        self.port = port
+        try:
+            self._transport = _open_transport(port)
+        except (OSError, ValueError) as error:
+            raise TropismError(ports.explain_port_error(port, error)) from None
+        self._serial = self._transport.serial
+
+    def take_over(self) -> None:
+        self._break_in()
+        name, version, self.machine, mpy = self.evaluate(IDENTIFY, setup=MAKE_SAFE + "i = sys.implementation")
+        if name != "micropython":
+            raise TropismError(
+                f"The board at {self.port} runs {name}, and Tropism needs MicroPython.\n{ports.LEAVE_CIRCUITPYTHON}"
+            )
+        if version < OLDEST_VERSION:
+            found, needed = (".".join(map(str, numbers)) for numbers in (version, OLDEST_VERSION))
+            raise TropismError(
+                f"The board at {self.port} has MicroPython {found}, and Tropism needs {needed} or later.\n"
+                + ports.REINSTALL
+            )
+        self.target = Target.from_mpy(mpy)
+        self._soft_reset()
+        self.execute(MAKE_SAFE + HELPERS)
+        self._taken_over = True
+
+    def execute(self, source: str, timeout: float = ANSWER_SECONDS) -> str:
+        """Run `source`, and return what it printed. Its globals stay for the next call."""
+        with self._talking():
+            with redirect_stdout(io.StringIO()):  # mpremote prints what it did not expect
+                self._transport.exec_raw_no_follow(source)
+            output, error = (bytes(part).decode(errors="replace") for part in self._transport.follow(timeout))
+        if error:
+            raise DeviceError(self._explain(error.strip().splitlines()[-1]))
+        return output.replace("\r\n", "\n")
+
+    def evaluate(self, expression: str, setup: str = "") -> Any:
+        """The value of `expression`, which must be made of literals."""
+        output = self.execute(f"{setup}\nprint(repr({expression}))")
+        return self._literal(output.rstrip().rpartition("\n")[2])
+
+    def survey(self, *paths: str) -> dict[str, Digest | None]:
+        """What exists at and below `paths`: each file's digest, and None for a folder."""
+        lines = self.execute(f"for p in {paths!r}: _survey('/' + p)").splitlines()
+        return dict(map(self._literal, lines))
+
+    def exists(self, path: str) -> bool:
+        return self.evaluate(f"_is_dir({'/' + path!r})") is not None
+
+    def read_file(self, path: str) -> bytes | None:
+        """None if there is no such file."""
+        if self.evaluate(f"_is_dir({'/' + path!r})") is not False:
+            return None
+        lines = self.execute(f"for c in _chunks({'/' + path!r}): print(_to64(c))").splitlines()
+        return b"".join(base64.b64decode(self._literal(line)) for line in lines)
+
+    def write_file(
+        self, path: str, content: bytes, on_progress: Callable[[int], None] = lambda _: None
+    ) -> None:
+        """Replace the file in one step, once the new content has been read back from the flash."""
+        script = f"_make_dirs('/{DATA}')\n_f = open('/{UPLOAD}', 'wb')\n"
+        for start in range(0, len(content), CHUNK_BYTES):
+            chunk = content[start : start + CHUNK_BYTES]
+            self.execute(script + f"_f.write(_un64({base64.b64encode(chunk)!r}))")
+            script = ""
+            on_progress(len(chunk))
+        if self.evaluate(f"_digest('/{UPLOAD}')", setup=script + "_f.close()") != digest(content):
+            raise DeviceError(
+                f"{path} arrived damaged on {self.port}. Try again, with another cable if need be."
+            )
+        self.rename(UPLOAD, path)
+
+    def rename(self, old: str, new: str) -> None:
+        self.execute(f"_make_dirs({'/' + posixpath.dirname(new)!r})\nos.rename({'/' + old!r}, {'/' + new!r})")
+
+    def remove(self, path: str) -> None:
+        """Remove a file or an empty folder."""
+        self.execute(f"p = {'/' + path!r}\n(os.rmdir if _is_dir(p) else os.remove)(p)")
+
+    def backup_path(self, path: str) -> str:
+        """A name among the backups for `path`, which no earlier backup has."""
+        taken = self.evaluate(f"os.listdir('/{BACKUPS}') if _is_dir('/{BACKUPS}') else []")
+        name = posixpath.basename(path)
+        stem, suffix = posixpath.splitext(name)
+        names = [name, *(f"{stem}-{number}{suffix}" for number in range(2, len(taken) + 2))]
+        return f"{BACKUPS}/{next(name for name in names if name not in taken)}"
+
+    def own_main(self) -> str | None:
+        """The text of main.py, if Tropism wrote it."""
+        main = (self.read_file("main.py") or b"").decode(errors="replace")
+        return main if main.startswith(MAIN_MARK) else None
+
+    def close(self) -> None:
+        try:
+            with suppress(LostDevice, DeviceError), self._talking():
+                self._leave()
+        finally:
+            self._serial.close()
+
+    def _leave(self) -> None:
+        if self._taken_over:
+            self._break_in()
+            can_reset = self.evaluate(
+                "hasattr(machine, 'reset')", setup=MAKE_SAFE + HELPERS + "import machine"
+            )
+            # With a boot.py that never returns, USB would never come back.
+            if can_reset and not self.boot_problem and self.own_main():
+                self._transport.exec_raw_no_follow("import time\ntime.sleep_ms(100)\nmachine.reset()")
+                self.was_reset = True
+                return
+        self._transport.exit_raw_repl()
+
+    def _break_in(self) -> None:
+        """Ctrl-C again and again, since a timer's callback or a save in progress can swallow one."""
+        deadline = time.monotonic() + BREAK_IN_SECONDS
+        heard = b""
+        with self._talking():
+            while RAW_REPL not in heard:
+                if time.monotonic() > deadline:
+                    raise TropismError(
+                        f"No MicroPython answers on {self.port}: it is another device, or a program on it ignores "
+                        "Ctrl-C.\nCheck the port, or plug the board in again and retry at once."
+                    )
+                self._serial.write(b"\r\x03\r\x01")
+                heard = heard[-len(RAW_REPL) :] + self._read_until(RAW_REPL, 0.5)
+            # Skip the answers to any attempts that are still on their way.
+            mark = time.monotonic_ns() % 10**9
+            self._serial.write(b"print(%d + 1)\x04" % mark)
+            for ending in (b"%d" % (mark + 1), b"\x04\x04"):
+                if not self._read_until(ending, ANSWER_SECONDS).endswith(ending):
+                    raise TransportError("it fell silent")
+
+    def _soft_reset(self) -> None:
+        """This ends the last program's timers and threads, and runs boot.py but not main.py."""
+        with self._talking():
+            self._serial.write(b"\x04")
+            self._read_until(b"soft reboot", ANSWER_SECONDS)
+            said = self._read_until(RAW_REPL, BOOT_SECONDS)
+        if not said.endswith(RAW_REPL):
+            self.boot_problem = f"does not return within {BOOT_SECONDS} seconds"
+            self._break_in()
+        elif b"Traceback" in said:
+            last_line = said.removesuffix(RAW_REPL).strip().splitlines()[-1]
+            self.boot_problem = f"fails ({last_line.decode(errors='replace')})"
+
+    def _read_until(self, ending: bytes, seconds: float) -> bytes:
+        return bytes(self._transport.read_until(1, ending, timeout=None, timeout_overall=seconds))
+
+    @contextmanager
+    def _talking(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, TransportError, short_read) as error:
+            self._taken_over = False
+            raise LostDevice(f"Lost the board on {self.port}. Check its cable, and try again.") from error
+
+    def _literal(self, text: str) -> Any:
+        try:
+            return ast.literal_eval(text)
+        except (ValueError, SyntaxError):
+            raise DeviceError(
+                f"The board on {self.port} answered {text[:80]!r}. Does its boot.py start something that prints?"
+            ) from None
+
+    def _explain(self, error: str) -> str:
+        if "ENOSPC" in error or error == "OSError: 28":
+            return f"The flash of the board on {self.port} is full. Delete files from it with `mpremote rm`."
+        return f"The board on {self.port} raised {error}"
+
+
+def _open_transport(port: str) -> Any:
+    try:
+        transport = SerialTransport(port, timeout=ANSWER_SECONDS)
+    except TransportError:
+        # mpremote keeps the reason to itself, so ask again.
+        serial.serial_for_url(port, exclusive=True).close()
+        raise OSError("it was briefly unavailable") from None
+    transport.serial.write_timeout = ANSWER_SECONDS
+    transport.is_pty = False  # or mpremote's reads would ignore their time limits
+    return transport

@@ -1,0 +1,137 @@
+"""Finding boards from what USB says of them. Nothing here opens a port."""
+
+import errno
+import glob
+import string
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from serial.tools import list_ports
+
+from tropism.errors import TropismError
+
+MICROPYTHON_IDS = {
+    (0x2E8A, 0x0005): "Pico or other RP2 board",
+    (0x1B4F, 0x0046): "XRP",
+    (0x1FFB, 0x2043): "Pololu 3pi+ 2040",
+    (0x1FFB, 0x2044): "Pololu Zumo 2040",
+}
+CIRCUITPYTHON_IDS = {
+    (0x2E8A, 0x1000): "Maker Pi RP2040",
+    (0x239A, 0x80F4): "Pico",
+    (0x239A, 0x8120): "Pico W",
+}
+BOOTSEL_LABELS = ("RPI-RP2", "RP2350")
+MOUNT_FOLDERS = ("/Volumes", "/media", "/media/*", "/run/media/*", "/mnt")
+DISKS_BY_LABEL = Path("/dev/disk/by-label")
+
+INSTALL = "run `tropism flash --firmware FILE.uf2` with the board's image from micropython.org/download"
+REINSTALL = f"Hold BOOTSEL while you plug the board in, then {INSTALL}."
+LEAVE_CIRCUITPYTHON = f"Copy your files off its CIRCUITPY drive first, since they will be erased. {REINSTALL}"
+
+
+@dataclass(frozen=True)
+class Found:
+    """A board. In BOOTSEL mode its `address` is a drive, and otherwise a serial port."""
+
+    address: str
+    name: str
+    mode: Literal["MicroPython", "CircuitPython", "BOOTSEL", "unmounted"] = "MicroPython"
+    serial_number: str | None = None
+
+    def port(self) -> str:
+        """Raises TropismError if the board has no MicroPython to talk to."""
+        match self.mode:
+            case "CircuitPython":
+                problem = f"runs CircuitPython, and Tropism needs MicroPython.\n{LEAVE_CIRCUITPYTHON}"
+            case "BOOTSEL":
+                problem = f"is in BOOTSEL mode.\nIf it has MicroPython, plug it in again; if not, {INSTALL}."
+            case "unmounted":
+                problem = f"is in BOOTSEL mode, and its drive is not mounted.\nMount it, then {INSTALL}."
+            case _:
+                return self.address
+        raise TropismError(f"The board at {self.address} {problem}")
+
+    def __str__(self) -> str:
+        details = [self.name, *filter(None, [self.serial_number])]
+        return (
+            f"{self.address} ({', '.join(details if self.mode == 'MicroPython' else [*details, self.mode])})"
+        )
+
+
+def serial_boards() -> list[Found]:
+    boards = []
+    for port in sorted(list_ports.comports()):
+        usb_id = (port.vid or 0, port.pid or 0)
+        if usb_id in CIRCUITPYTHON_IDS or "CircuitPython" in (port.interface or ""):
+            name = CIRCUITPYTHON_IDS.get(usb_id, port.description)
+            boards.append(Found(port.device, name, "CircuitPython", port.serial_number))
+        elif usb_id in MICROPYTHON_IDS:
+            boards.append(Found(port.device, MICROPYTHON_IDS[usb_id], "MicroPython", port.serial_number))
+    return boards
+
+
+def bootsel_boards() -> list[Found]:
+    """Named by their chip, "RP2040" or "RP2350"."""
+    if sys.platform == "win32":
+        drives = [f"{letter}:\\" for letter in string.ascii_uppercase]
+    else:
+        drives = [
+            d for top in MOUNT_FOLDERS for label in BOOTSEL_LABELS for d in glob.glob(f"{top}/{label}*")
+        ]
+    mounted = [Found(drive, chip, "BOOTSEL") for drive in sorted(drives) if (chip := _chip_at(Path(drive)))]
+    disks = [DISKS_BY_LABEL / label for label in BOOTSEL_LABELS]
+    return mounted or [Found(str(disk), disk.name, "unmounted") for disk in disks if disk.exists()]
+
+
+def _chip_at(drive: Path) -> str | None:
+    try:
+        info = (drive / "INFO_UF2.TXT").read_bytes()
+    except OSError:
+        return None
+    return "RP2040" if b"RPI-RP2" in info else "RP2350" if b"RP2350" in info else None
+
+
+def find_boards() -> list[Found]:
+    """Every known board that is plugged in, in whatever mode. Raises TropismError if there is none."""
+    if boards := serial_boards() + bootsel_boards():
+        return boards
+    others = ", ".join(sorted(port.device for port in list_ports.comports() if port.vid))
+    cure = "Plug one in with a cable that carries data, and switch it on"
+    if others:
+        cure += f"; or, if it is one of {others}, name that port"
+    raise TropismError(
+        f"No board found. {cure}.\nA board that never appears may lack MicroPython. {REINSTALL}"
+    )
+
+
+def choose_port(port: str | None) -> str:
+    """`port` if it is given, else that of the only board."""
+    if port is not None:
+        return port
+    boards = find_boards()
+    if len(boards) > 1:
+        raise TropismError(f"There are several boards; name the port of one: {', '.join(map(str, boards))}.")
+    return boards[0].port()
+
+
+def explain_port_error(address: str, error: OSError | ValueError) -> str:
+    """The cause and the cure of a failure to open a serial port."""
+    code, text = getattr(error, "errno", None), str(error)
+    # On Windows pyserial gives only a message, and "permission" there means that the port is taken.
+    if code in (errno.EBUSY, errno.EAGAIN) or "PermissionError" in text:
+        return f"{address} is busy. Close what has it open: Thonny, mpremote, a browser tab or `tropism monitor`."
+    if code in (errno.EACCES, errno.EPERM):
+        return (
+            f"No permission to open {address}. Join the group that owns it, usually with "
+            "`sudo usermod -aG dialout $USER`, then log out and in again."
+        )
+    if code in (errno.ENOENT, errno.ENODEV, errno.ENXIO) or "FileNotFoundError" in text:
+        boards = ", ".join(map(str, serial_boards()))
+        cure = (
+            f"Plugged in: {boards}." if boards else "Is the board plugged in, with a cable that carries data?"
+        )
+        return f"There is no port {address}. {cure}"
+    return f"Cannot open {address} as a serial port ({text}). Check its name."
