@@ -21,15 +21,17 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any, Self
 
+    # The place of each saved word and its largest value: those of the header, then those of a row.
+    Saved = tuple[tuple[tuple[int, int], ...], tuple[tuple[int, int], ...]]
+
 # The header. Words 0 and 1 are the generator's.
 _ROUND = const(2)  # 1 if every arm is owed a first try
-_OWN_SHARED = const(3)  # from here to _END, the words of a subclass
-_END = const(12)  # where the rows end
+_END = const(12)  # where the rows end. Words 3 to 11 belong to a subclass
 _SPAN = const(13)  # the reward range, in levels
 _SHIFT = const(14)  # doublings from fine to levels
 _PLAYS = const(15)  # tries of all arms
 _OWED = const(16)  # arms still owed their first try
-_STALE = const(17)  # set by every try, for a policy that caches what follows from tries
+_FINE_SPAN = const(17)
 _LEARNS = const(18)  # 1 if `update` calls `_learn`
 _CHANCE = const(19)  # of the last choice, in 1/10000; 0 if unknown
 _FRACTION = const(20)  # thousandths that `credit` adds to the next reward
@@ -41,8 +43,9 @@ _TRIES = const(0)
 _COUNT = const(1)  # tries that have been scored
 _MEAN = const(2)  # in levels, rounded down
 _REST = const(3)  # the remainder of that division, which keeps the mean exact
-_SCORE = const(4)  # the estimate, in levels. It and the rest of the row belong to a subclass
-_ROW = const(12)
+_SCORE = const(4)  # the estimate, in levels. Words 5 to 11 belong to a subclass
+_UNTRIED = const(12)  # 1 until the first try
+_ROW = const(13)
 
 _CAP = const(1 << 29)
 _CERTAIN = const(10000)
@@ -52,28 +55,31 @@ _MILLION = const(1000000)
 @micropython.viper
 def best(words: ptr32, column: int) -> int:
     """The row with the highest word in `column`, at random among equals. Notes the chance of it."""
+    row = chosen = _ROWS
     top = -1
     ties = 0
-    chosen = 0
-    row = _ROWS
     while row < words[_END]:
-        value = words[row + column]
-        if value > top:
-            top = value
+        if words[row + column] > top:
+            top = words[row + column]
             chosen = row
-            ties = 1
-        elif value == top:
+            ties = 0
+        if words[row + column] == top:
             ties += 1
-            if int(below(words, ties)) == 0:
-                chosen = row
         row += _ROW
     words[_CHANCE] = _CERTAIN // ties
+    skip = int(below(words, ties)) if ties > 1 else 0
+    while skip:
+        chosen += _ROW
+        if words[chosen + column] == top:
+            skip -= 1
     return chosen
 
 
 @micropython.viper
-def _count_try(words: ptr32, row: int) -> object:
-    if words[row + _TRIES] == 0:
+def count_try(words: ptr32, row: int) -> int:
+    """Count a try of the arm in `row`, and return that arm."""
+    if words[row + _UNTRIED]:
+        words[row + _UNTRIED] = 0
         words[_OWED] -= words[_ROUND]
         # Until it is answered an arm looks as bad as can be, whatever was hoped of it.
         words[row + _SCORE] = 0
@@ -81,14 +87,13 @@ def _count_try(words: ptr32, row: int) -> object:
         words[row + _TRIES] += 1
     if words[_PLAYS] < _CAP:
         words[_PLAYS] += 1
-    words[_STALE] = 1
-    return None
+    return (row - _ROWS) // _ROW
 
 
 class Policy:
     """Chooses among `arms` alternatives and keeps their tallies. This class itself chooses uniformly.
 
-    A subclass overrides `_choose`, and as needed `_learn`, `_refresh`, `_limits` and `_adopt`.
+    A subclass overrides `_choose`, and as needed `_learn`, `_refresh`, `_saved` and `_adopt`.
     """
 
     def __init__(self, arms: int, rewards: "Sequence[int]" = (0, 1000), seed: int = 0) -> None:
@@ -102,13 +107,15 @@ class Policy:
         end = _ROWS + self.arms * _ROW
         self.words = words = seeded_words(whole("seed", seed, -(1 << 64), 1 << 64), end)
         words[_END] = end
-        words[_SPAN] = (high - low) * 1000
+        words[_SPAN] = words[_FINE_SPAN] = (high - low) * 1000
         while words[_SPAN] < 1 << 25:
             words[_SPAN] <<= 1
             words[_SHIFT] += 1
+        Policy._refresh(self)
         self._settings: dict[str, Any] = {}
-        # One lookup fetches all that `update` needs as objects.
+        # On a Pico a lookup costs 2 us, and 3 more for each class searched. These lines spare a third of a play.
         self._operands: tuple[ptr32, Any, Any] = (words, low, 16)
+        self.select, self.update = self.select, self.update  # type: ignore[method-assign]
 
     @classmethod
     def using(cls, **parameters: "Any") -> "Callable[..., Self]":
@@ -119,17 +126,14 @@ class Policy:
     def select(self) -> int:
         """Choose an arm. That counts as a try of it, whether or not a reward follows."""
         words = ptr32(self.words)
-        row = int(self._choose_untried()) if words[_OWED] else int(self._choose())
-        _count_try(words, row)
-        return (row - _ROWS) // _ROW
+        return int(count_try(words, int(best(words, _UNTRIED) if words[_OWED] else self._choose())))
 
     @micropython.viper
     def update(self, arm: object, reward: object) -> object:
         """Learn that `arm` earned `reward`. It may come late, or with no `select` before it."""
         array, low, bits = self._operands
         words = ptr32(array)
-        row = words[_END]
-        level = 0
+        row = level = 0
         try:
             # Sifted while they are objects: viper would wrap a huge integer, and CPython truncate a float.
             above = reward - low
@@ -138,25 +142,25 @@ class Policy:
                 level = int(above) * 1000 + words[_FRACTION]
         except TypeError:
             pass
-        if row >= words[_END] or level > words[_SPAN] >> words[_SHIFT]:
+        if row == 0 or row >= words[_END] or level > words[_FINE_SPAN]:
             return self._refuse(arm, reward)
         level <<= words[_SHIFT]
-        words[_FRACTION] = 0
 
         count = words[row + _COUNT]
         if count < _CAP:
             if count == words[row + _TRIES]:
-                _count_try(words, row)
+                count_try(words, row)
             count += 1
             words[row + _COUNT] = count
-        error = level - words[row + _MEAN] + words[row + _REST]
+        mean = words[row + _MEAN]
+        error = level - mean + words[row + _REST]
         move = error // count
         words[row + _REST] = error - move * count
-        words[row + _MEAN] += move
+        words[row + _MEAN] = mean + move
         if words[_LEARNS]:
             self._learn(row, level)
         else:
-            words[row + _SCORE] = words[row + _MEAN]
+            words[row + _SCORE] = mean + move
         return None
 
     def credit(self, arm: int, fine: int) -> None:
@@ -164,7 +168,10 @@ class Policy:
         self._row(arm)
         fine = whole("a reward in thousandths", fine, self.rewards[0] * 1000, self.rewards[1] * 1000)
         self.words[_FRACTION] = fine % 1000
-        self.update(arm, fine // 1000)
+        try:
+            self.update(arm, fine // 1000)
+        finally:
+            self.words[_FRACTION] = 0
 
     def cancel(self, arm: int) -> None:
         """Take back a try of `arm` that has not been scored, because its trial was abandoned."""
@@ -247,27 +254,15 @@ class Policy:
         words[_PLAYS] = words[_OWED] = 0
         for row in range(_ROWS, words[_END], _ROW):
             words[_PLAYS] += min(words[row + _TRIES], _CAP - words[_PLAYS])
-            if not words[row + _TRIES]:
-                words[_OWED] += words[_ROUND]
-        words[_STALE] = 1
+            words[row + _UNTRIED] = int(not words[row + _TRIES])
+            words[_OWED] += words[row + _UNTRIED] * words[_ROUND]
 
-    def _limits(self) -> "tuple[tuple[int, ...], tuple[int, ...]]":
-        """The largest value of each saved word: from _OWN_SHARED in the header, and from _SCORE in a row."""
+    def _saved(self) -> "Saved":
+        """The words of a subclass that do not follow from the tallies."""
         return (), ()
 
     def _adopt(self, rows: "list[int]") -> None:
         """Fill in the saved words of `rows`, of which only the tallies are known."""
-
-    def _choose_untried(self) -> int:
-        words = self.words
-        words[_CHANCE] = _CERTAIN // words[_OWED]
-        skip = below(words, words[_OWED])
-        row = _ROWS
-        while words[row + _TRIES] or skip:
-            if not words[row + _TRIES]:
-                skip -= 1
-            row += _ROW
-        return row
 
     def _row(self, arm: object) -> int:
         return _ROWS + whole("the arm", arm, 0, self.arms - 1) * _ROW
@@ -283,9 +278,13 @@ class Policy:
         self._settings[name] = decimal(count, unit)
         return count
 
-    def _share(self, name: str, value: object, millionths_at_least: int = 1) -> int:
+    def _amount(self, name: str, value: object, default: int, low: int, high: int) -> int:
+        """A parameter in reward units whose default depends on the range. All else is in thousandths."""
+        return default if value is None else self._number(name, value, 1000, low, high)
+
+    def _share(self, name: str, value: object) -> int:
         """A parameter of at most 1, in 1/2**28."""
-        return (self._number(name, value, _MILLION, millionths_at_least, _MILLION) << 28) // _MILLION
+        return (self._number(name, value, _MILLION, 1, _MILLION) << 28) // _MILLION
 
     def _level(self, fine: int) -> int:
         return fine - self.rewards[0] * 1000 << self.words[_SHIFT]

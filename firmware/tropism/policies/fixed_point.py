@@ -1,8 +1,6 @@
-"""Integer arithmetic for the policies. No intermediate value reaches 2**30 within the stated limits."""
+"""Fractions of integers. No intermediate value reaches 2**30 within the stated limits."""
 
-from tropism.native import const, micropython
-
-_LN_2 = const(11629080)  # in 1/2**24
+from tropism.native import micropython
 
 
 @micropython.viper
@@ -15,29 +13,8 @@ def times(value: int, share: int) -> int:
 
 
 @micropython.viper
-def root(value: int) -> int:
-    """The square root, rounded down, of a `value` below 2**30."""
-    result = 0
-    bit = 0x4000
-    while bit:
-        result += bit
-        if result * result > value:
-            result -= bit
-        bit >>= 1
-    return result
-
-
-@micropython.viper
-def log(value: int) -> int:
-    """The natural logarithm in 1/2**24, within 0.0003, of a `value` from 1 to 2**30 - 1."""
-    exponent = 14
-    while value >= 0x8000:
-        value >>= 1
-        exponent += 1
-    while value < 0x4000:
-        value <<= 1
-        exponent -= 1
-    # ln x = 2 (z + z**3 / 3 + z**5 / 5 + ...), where z = (x - 1) / (x + 1) is below 1/3.
-    z = (value - 0x4000 << 16) // (value + 0x4000)
-    square = z * z >> 16
-    return exponent * _LN_2 + (z << 9) + (z * (square * (21845 + (square * 14200 >> 16)) >> 16) >> 7)
+def towards(old: int, new: int, share: int) -> int:
+    """`old` moved `share` / 2**28 of the way to `new`. It rounds towards `new`, so it never stalls short."""
+    if new > old:
+        return new - int(times(new - old, (1 << 28) - share))
+    return new + int(times(old - new, (1 << 28) - share))

@@ -2,12 +2,14 @@
 
 from tropism.native import const, micropython, ptr32
 from tropism.policies.base import Policy, best
-from tropism.policies.fixed_point import times
+from tropism.policies.fixed_point import towards
 from tropism.policies.parameters import decimal, fixed
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Sequence
+
+    from tropism.policies.base import Saved
 
     Initial = float | Sequence[float] | None
 
@@ -22,20 +24,16 @@ _COUNT = const(1)
 _MEAN = const(2)
 _SCORE = const(4)
 _PRIOR = const(11)  # the initial value in levels, plus one; 0 if there is none
-_ROW = const(12)
+_ROW = const(13)
 
 
 @micropython.viper
 def move_estimate(words: ptr32, row: int, level: int) -> object:
     old = words[row + _PRIOR] - 1 if words[row + _COUNT] == 1 else words[row + _SCORE]
-    # A step is rounded towards the reward, so that the estimate never stalls short of it.
-    if words[_STEP] == 0 or old < 0:
-        level = words[row + _MEAN]
-    elif level > old:
-        level -= int(times(level - old, (1 << 28) - words[_STEP]))
+    if words[_STEP] and old >= 0:
+        words[row + _SCORE] = int(towards(old, level, words[_STEP]))
     else:
-        level += int(times(old - level, (1 << 28) - words[_STEP]))
-    words[row + _SCORE] = level
+        words[row + _SCORE] = words[row + _MEAN]
     return None
 
 
@@ -101,8 +99,8 @@ class Greedy(Policy):
             elif not words[_STEP] or not words[row + _COUNT]:
                 words[row + _SCORE] = words[row + _MEAN]
 
-    def _limits(self) -> "tuple[tuple[int, ...], tuple[int, ...]]":
-        return (), (self.words[_SPAN],)
+    def _saved(self) -> "Saved":
+        return (), ((_SCORE, self.words[_SPAN]),)
 
     def _adopt(self, rows: "list[int]") -> None:
         for row in rows:

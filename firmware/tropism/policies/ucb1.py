@@ -1,9 +1,13 @@
-"""UCB1 (Auer, Cesa-Bianchi and Fischer, 2002)."""
+"""UCB1 (Auer, Cesa-Bianchi and Fischer, 2002), tuned to the limit of the Pico.
 
-from tropism.native import const
-from tropism.policies.base import best
-from tropism.policies.fixed_point import log, root
+A call costs as much there as a pass over ten arms, so the usual `select` makes none, and brings its
+square roots up to date by Newton's method from their last values.
+"""
+
+from tropism.native import const, micropython, ptr32
+from tropism.policies.base import best, count_try
 from tropism.policies.greedy import Greedy
+from tropism.rng import below
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -13,16 +17,26 @@ if TYPE_CHECKING:
 
 _GAIN = const(3)  # the square of: the range times `scale`, in 2**12 levels
 _WIDTH = const(4)  # sqrt(2 ln n), in 1/2**12
+_OCTAVE = const(5)  # log2 n, rounded down
+_LOOKING = const(6)  # 1 while `select` is only to bring the bonuses up to date
+_LAST = const(7)  # the row last selected
+_PLAYED = const(8)  # n after that. While n is unchanged, no other row's _REACH is out of date
 _END = const(12)
 _SPAN = const(13)
 _PLAYS = const(15)
+_OWED = const(16)
+_CHANCE = const(19)
 _ROWS = const(22)
 _TRIES = const(0)
 _SCORE = const(4)
 _REACH = const(5)  # sqrt(_GAIN / tries)
-_INDEX = const(6)
-_ROW = const(12)
+_UNTRIED = const(12)
+_ROW = const(13)
+_CAP = const(1 << 29)
+_NEVER = const(_CAP + 1)
+_CERTAIN = const(10000)
 _MILLION = const(1000000)
+_LN_4 = const(23258160)  # in 1/2**24
 
 
 class UCB1(Greedy):
@@ -41,19 +55,86 @@ class UCB1(Greedy):
         super().__init__(arms, rewards, seed, initial=initial, step=step)
         reach = self.words[_SPAN] * self._number("scale", scale, _MILLION, 0, 2 * _MILLION) // _MILLION
         self.words[_GAIN] = reach * reach >> 24
+        self._refresh()
+
+    @micropython.viper
+    def select(self) -> int:
+        words = ptr32(self.words)
+        row = _ROWS
+        plays = words[_PLAYS]
+        width = 0
+        if plays > 1:
+            octave = words[_OCTAVE]
+            if plays >> octave > 1:
+                while plays >> octave > 1:
+                    octave += 1
+                words[_OCTAVE] = octave
+            # With n = x 2**octave, ln x = 2 (z + z**3 / 3 + z**5 / 5 + ...) for z = (x - 1) / (x + 1).
+            z = plays << 29 - octave >> 15
+            z = (z - 0x4000 << 16) // (z + 0x4000)
+            square = z * z >> 16
+            square = octave * _LN_4 + (z << 10) + (z * (square * (21845 + (square * 7 >> 5)) >> 16) >> 6)
+            width = words[_WIDTH]
+            width = width + square // width >> 1
+            while width * width > square:
+                width = width + square // width >> 1
+            words[_WIDTH] = width
+
+        end = words[_END]
+        if plays == words[_PLAYED]:
+            row = words[_LAST]
+            end = row + 1
+        while row < end:
+            square = words[row + _TRIES]
+            square = words[_GAIN] // square if square else words[_GAIN]
+            reach = words[row + _REACH]
+            while reach * reach > square:
+                reach = reach + square // reach >> 1
+            words[row + _REACH] = reach
+            row += _ROW
+        if words[_LOOKING]:
+            return width
+
+        row = end = words[_END]
+        top = ties = 0
+        while row > _ROWS:
+            row -= _ROW
+            index = words[row + _SCORE] + words[row + _REACH] * width
+            if index >= top:
+                ties = 1 if index > top else ties + 1
+                top = index
+                end = row
+
+        row = end
+        words[_CHANCE] = _CERTAIN
+        if words[_OWED]:
+            row = int(best(words, _UNTRIED))
+        elif ties > 1:
+            words[_CHANCE] = _CERTAIN // ties
+            ties = int(below(words, ties))
+            while ties:
+                row += _ROW
+                if words[row + _SCORE] + words[row + _REACH] * width == top:
+                    ties -= 1
+        tries = words[row + _TRIES]
+        if tries == 0 or plays == _CAP:
+            words[_PLAYED] = _NEVER
+            return int(count_try(words, row))
+        words[row + _TRIES] = tries + 1
+        words[_PLAYS] = words[_PLAYED] = plays + 1
+        words[_LAST] = row
+        return (row - _ROWS) // _ROW
 
     def bonus(self, arm: int) -> "int | None":
-        row = self._row(arm)
-        self._rank()
-        return self._fine(self.words[row + _REACH] * self.words[_WIDTH])
+        words, row = self.words, self._row(arm)
+        words[_LOOKING] = 1
+        width = UCB1.select(self)
+        words[_LOOKING] = 0
+        return self._fine(words[row + _REACH] * width)
 
-    def _rank(self) -> None:
+    def _refresh(self) -> None:
+        super()._refresh()
         words = self.words
-        words[_WIDTH] = root(2 * log(words[_PLAYS] or 1))
+        words[_OCTAVE], words[_WIDTH], words[_PLAYED] = 0, 0x4000, _NEVER
         for row in range(_ROWS, words[_END], _ROW):
-            words[row + _REACH] = root(words[_GAIN] // (words[row + _TRIES] or 1))
-            words[row + _INDEX] = words[row + _SCORE] + words[row + _REACH] * words[_WIDTH]
-
-    def _choose(self) -> int:
-        self._rank()
-        return best(self.words, _INDEX)
+            words[row + _REACH] = 0x7FFF
