@@ -1,0 +1,1 @@
+"""`tropism monitor`: a live view of a robot, in a terminal or as lines."""

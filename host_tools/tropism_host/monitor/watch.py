@@ -1,0 +1,62 @@
+"""What the two kinds of screen have in common."""
+
+import os
+import sys
+from collections.abc import Callable
+from typing import Protocol
+
+from tropism.errors import TropismError
+from tropism_host.events import AnyEvent
+from tropism_host.rewards.teacher import Teacher
+from tropism_host.session import Session
+
+
+class Screen(Protocol):
+    def observe(self, event: AnyEvent) -> None: ...
+
+    def say(self, text: str) -> None: ...
+
+    def show(self, goes_on: Callable[[], bool]) -> None:
+        """Return when the user leaves, or when `goes_on`, which is to be called often, says no."""
+
+    def finish(self) -> None:
+        """Print what must not be lost, once the robot is let go."""
+
+
+def has_terminal(rewards_on_stdin: bool) -> bool:
+    """Whether there are a screen and a keyboard. If standard input is not the keyboard, it becomes so."""
+    if not (sys.stdout.isatty() and sys.stderr.isatty()) or os.environ.get("TERM") == "dumb":
+        return False
+    if sys.stdin.isatty():
+        if rewards_on_stdin:
+            raise TropismError(
+                "the monitor needs the keyboard; pipe rewards into it, or use its keys g and b"
+            )
+        return True
+    try:
+        keyboard = os.open("CONIN$" if sys.platform == "win32" else "/dev/tty", os.O_RDWR)
+    except OSError:
+        return False
+    os.dup2(keyboard, 0)
+    os.close(keyboard)
+    return True
+
+
+def watch(
+    screen: Screen, session: Session, teacher: Teacher | None, time_to_leave: Callable[[], bool]
+) -> None:
+    """Show the screen, and tell on it of the link coming and going, and of the end of the rewards."""
+    connected = True
+
+    def goes_on() -> bool:
+        nonlocal connected, teacher
+        trouble = session.trouble
+        if connected != (trouble is None):
+            connected = trouble is None
+            screen.say("Connected again." if connected else f"Waiting for the robot: {trouble}")
+        if teacher and not teacher.busy:
+            screen.say(f"{teacher.error or f'{teacher.source.name} has ended'} ({teacher.counts})")
+            teacher = None
+        return not time_to_leave()
+
+    screen.show(goes_on)

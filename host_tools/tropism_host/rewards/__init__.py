@@ -1,0 +1,1 @@
+"""Rewards from a file, a pipe or a child process, for `tropism reward` and `tropism monitor`."""

@@ -1,0 +1,178 @@
+"""Rewards from a child process, which reads each waiting trial as a JSON line and prints its answer."""
+
+import json
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from typing import TextIO, cast
+
+import msgspec
+
+from tropism.errors import TropismError
+from tropism_host.rewards.rows import MAX_LINE, Row, Rows
+from tropism_host.rewards.teacher import Teacher
+from tropism_host.session import Say, wait_until
+
+SLOW_S = 10.0
+"""Without an answer for this long, the child is reported."""
+HUNG_TRIALS = 64
+"""If this many trials also go by, as many as a robot keeps, it is ended."""
+GRACE_S = 3.0
+"""For its last answers, once its input is closed."""
+MAX_BURST = 256
+"""Lines that it may print between two trials."""
+_SETTLE_S = 0.3
+_MAX_OPEN = 4096
+
+
+class Child:
+    """No shell is involved, and trials reach it only on its standard input."""
+
+    def __init__(self, command: str) -> None:
+        try:
+            words = shlex.split(command, posix=sys.platform != "win32")
+        except ValueError as error:
+            raise TropismError(f"--exec {command}: {str(error).lower()}") from None
+        if not words or not shutil.which(words[0].strip('"')):
+            raise TropismError(
+                f"--exec: there is no program {''.join(words[:1])!r} to run; "
+                'write a whole command, such as --exec "python tracker.py"'
+            )
+        self.name = f"`{command if len(command) <= 40 else '...' + command[-37:]}`"
+        self._arguments = command if sys.platform == "win32" else words
+        self._process: subprocess.Popen[str] | None = None
+        self._spawning = threading.Lock()
+        self._closed = False
+        self._open: deque[str] = deque(maxlen=_MAX_OPEN)
+        self._doubtful: set[str] = set()
+        self._burst = self._lines = self._unheeded = 0
+        self._silent_since: float | None = None
+        self._error: Exception | None = None
+
+    def teach(self, teacher: Teacher) -> None:
+        with self._spawning:
+            if self._closed:
+                return
+            self._process = process = subprocess.Popen(
+                self._arguments,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                encoding="utf-8",
+                errors="replace",
+                env=os.environ | {"PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8"},
+                start_new_session=True,  # Ctrl-C is ours to handle, and its own children end with it
+            )
+        readers = [
+            threading.Thread(target=self._listen, args=[process.stdout, teacher], daemon=True),
+            threading.Thread(target=self._relay, args=[process.stderr, teacher.say], daemon=True),
+        ]
+        for thread in [*readers, threading.Thread(target=self._ask, args=[process, teacher], daemon=True)]:
+            thread.start()
+        try:
+            self._watch(process, teacher)
+        finally:
+            status = process.poll()
+            self._kill()
+            for thread in readers:
+                thread.join(GRACE_S)
+        if self._error:
+            raise self._error
+        if status and not self._closed:
+            raise TropismError(f"{self.name} has died (exit status {status})")
+        if not self._lines and not teacher.dismissed:
+            raise TropismError(f"{self.name} has ended without an answer; it should read trials in a loop")
+
+    def close(self) -> None:
+        with self._spawning:
+            process = self._process
+            self._closed = process is None
+        if process and not wait_until(lambda: process.poll() is not None, GRACE_S):
+            if self._silent_since is not None:
+                self._error = TropismError(f"{self.name} left trials unanswered and hung, so it was ended")
+            self._closed = True
+        self._kill()
+
+    def _watch(self, process: "subprocess.Popen[str]", teacher: Teacher) -> None:
+        reported = None
+        while not wait_until(lambda: process.poll() is not None or self._error, 0.2):
+            since = self._silent_since
+            if since is None or time.monotonic() - since < SLOW_S:
+                continue
+            if max(self._unheeded, teacher.backlog) >= HUNG_TRIALS:
+                raise TropismError(
+                    f"{self.name} has answered none of {HUNG_TRIALS} trials, so it was ended; "
+                    "it should print a line for each, a reward or skip"
+                )
+            if since != reported:
+                reported = since
+                teacher.say(f"{self.name} has not answered for {SLOW_S:g} s; does it flush its output?")
+
+    def _ask(self, process: "subprocess.Popen[str]", teacher: Teacher) -> None:
+        # Asking for a trial may start the robot, which a child that fails at once should not do.
+        wait_until(lambda: process.poll() is not None, _SETTLE_S)
+        with suppress(OSError), cast(TextIO, process.stdin) as questions:
+            while process.poll() is None and (trial := teacher.next_trial()):
+                self._open.append(trial.id)
+                self._burst, self._unheeded = 0, self._unheeded + 1
+                self._silent_since = self._silent_since or time.monotonic()
+                question = msgspec.to_builtins(trial) | {"rewards": teacher.ranges.get(trial.state)}
+                print(json.dumps(question), file=questions, flush=True)
+
+    def _listen(self, answers: TextIO, teacher: Teacher) -> None:
+        try:
+            with answers:
+                for row in Rows(answers, self.name, answers=True):
+                    self._lines, self._burst = self._lines + 1, self._burst + 1
+                    self._unheeded, self._silent_since = 0, None
+                    if self._burst > MAX_BURST + len(self._open):
+                        raise TropismError(
+                            f"{self.name} floods its output, so it was ended; it should print a line a trial"
+                        )
+                    teacher.give(self._match(row))
+        except Exception as error:
+            self._error = self._error or error
+
+    def _match(self, row: Row) -> Row:
+        """A line without an id answers the oldest trial that is still open."""
+        if row.trial is not None:
+            with suppress(ValueError):
+                self._open.remove(row.trial.lower())
+            return row
+        if not self._open:
+            return row._replace(problem="no trial awaits an answer; print anything else to standard error")
+        trial = self._open.popleft()
+        if row.is_prose:
+            # If that was chatter and no answer, those that follow are each one trial late.
+            self._doubtful = set(self._open.copy())
+        elif trial in self._doubtful:
+            return row._replace(problem="after the stray line above, it is not clear which trial this is for")
+        return row._replace(trial=trial)
+
+    def _relay(self, errors: TextIO, say: Say) -> None:
+        with errors:
+            while line := errors.readline(MAX_LINE):
+                say(line.rstrip()[:1000])
+                time.sleep(0.001)  # a flood then waits in the child, not here
+
+    def _kill(self) -> None:
+        """End it with all that it started, gently first."""
+        with self._spawning:
+            process, self._process = self._process, None
+            if process is None:
+                return
+            if sys.platform == "win32":
+                subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+            else:
+                for number in (signal.SIGTERM, signal.SIGKILL):
+                    with suppress(ProcessLookupError, PermissionError):
+                        os.killpg(process.pid, number)
+                    wait_until(lambda: process.poll() is not None, 1)
+            process.wait()

@@ -1,0 +1,136 @@
+"""Carries one source's rewards to a robot, and keeps the counts."""
+
+import threading
+from collections import deque
+from dataclasses import asdict, dataclass
+from typing import Protocol
+
+from tropism.errors import TropismError
+from tropism_host.events import AnyEvent, Hello, Lost, Trial
+from tropism_host.rewards.cells import Scale, Unusable
+from tropism_host.rewards.rows import Row
+from tropism_host.robot import Refused
+from tropism_host.session import Say, Session
+
+_MAX_ENDED = 1024
+_LAST_REWARD_S = 3.0
+
+
+@dataclass
+class Counts:
+    credited: int = 0
+    repeated: int = 0
+    refused: int = 0
+    skipped: int = 0
+    rounded: int = 0
+
+    def __str__(self) -> str:
+        shown = [name for name, count in asdict(self).items() if count or name in ("credited", "refused")]
+        return ", ".join(f"{getattr(self, name)} {name}" for name in shown)
+
+
+class Source(Protocol):
+    name: str
+
+    def teach(self, teacher: "Teacher") -> None:
+        """Hand over rewards until there are no more. Raises TropismError if the source fails."""
+
+    def close(self) -> None:
+        """Make `teach` return soon, and leave nothing running."""
+
+
+class Teacher:
+    """Works on a thread of its own. `observe` has to be among the session's listeners."""
+
+    def __init__(self, session: Session, source: Source, scale: float | None, say: Say) -> None:
+        self.session = session
+        self.source = source
+        self.scale = Scale(scale)
+        self.say = say
+        self.counts = Counts()
+        self.error: Exception | None = None
+        self.ranges: dict[str, tuple[int, int]] = {}
+        """Of the states that take their rewards from the host."""
+        self.latest: Trial | None = None
+        self.lost_track = False
+        """Whether a trial may have ended unseen since `latest`."""
+        self.began = self.wants_trials = self.dismissed = False
+        self._ended: deque[Trial] = deque(maxlen=_MAX_ENDED)
+        self._changed = threading.Condition()
+        self._thread = threading.Thread(target=self._run, name="tropism teacher", daemon=True)
+
+    @property
+    def busy(self) -> bool:
+        return self._thread.is_alive()
+
+    @property
+    def backlog(self) -> int:
+        """Trials that have ended and that the source has not taken yet."""
+        return len(self._ended)
+
+    def begin(self) -> None:
+        if not self.ranges:
+            raise TropismError(
+                "no state of this robot takes rewards from the host; give one reward=HOST in its program"
+            )
+        self.began = True
+        self._thread.start()
+
+    def finish(self) -> None:
+        """No more trials will come. Rewards that are on their way still count."""
+        with self._changed:
+            self.dismissed = True
+            self._changed.notify_all()
+        self.source.close()
+        if self.busy:
+            self._thread.join(_LAST_REWARD_S)
+
+    def observe(self, event: AnyEvent) -> None:
+        match event:
+            case Hello():
+                self.ranges = {
+                    state.name: state.rewards for state in event.states if state.reward_kind == "host"
+                }
+            case Lost():
+                self.lost_track = True
+            case Trial() if event.waiting:
+                with self._changed:
+                    self.latest, self.lost_track = event, False
+                    self._ended.append(event)
+                    self._changed.notify_all()
+
+    def next_trial(self) -> Trial | None:
+        """Each trial that waits for a reward, in turn, as it ends. None when no more will come."""
+        self.wants_trials = True
+        with self._changed:
+            self._changed.wait_for(lambda: self._ended or self.dismissed)
+            return self._ended.popleft() if self._ended else None
+
+    def give(self, row: Row) -> None:
+        """Send the row's reward to the trial that it names, or say why not."""
+        if row.problem:
+            self.refuse(row, row.problem)
+        elif row.amount is None:
+            self.counts.skipped += 1
+        else:
+            self.scale.notice(row.amount)
+            highest = max((high for _, high in self.ranges.values()), default=0)
+            try:
+                reward, rounded = self.scale.apply(row.amount, highest)
+                is_new = self.session.reward(row.trial or "", reward)
+            except (Unusable, Refused) as refusal:
+                self.refuse(row, str(refusal))
+            else:
+                self.counts.credited += is_new
+                self.counts.repeated += not is_new
+                self.counts.rounded += is_new and rounded
+
+    def refuse(self, row: Row, why: str) -> None:
+        self.counts.refused += 1
+        self.say(f"{self.source.name}, line {row.line}: {why}")
+
+    def _run(self) -> None:
+        try:
+            self.source.teach(self)
+        except Exception as error:
+            self.error = error

@@ -1,0 +1,178 @@
+"""A long stay with one robot: it outlives unplugging, and ends with a robot that it started at rest."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from tropism.errors import TropismError
+from tropism_host.events import AnyEvent, Entry, Hello, Lost, Sense
+from tropism_host.ports import serial_boards
+from tropism_host.robot import Robot, RobotError, connect
+
+Say = Callable[[str], None]
+"""Tells the user something. It may be called from any thread, and never waits."""
+
+POLL_S = 0.02
+_RETRY_S = 0.5
+_LAST_CHANCE_S = 3.0
+
+
+class Session:
+    """`listeners` get every event, one at a time, and must neither wait nor send commands."""
+
+    def __init__(self, port: str, baud: int) -> None:
+        self.port = port
+        self.listeners: list[Callable[[AnyEvent], None]] = []
+        self.trouble: str | None = "not connected"
+        """Why there is no link at the moment."""
+        self.error: Exception | None = None
+        """What a listener raised, such as a recorder on a full disk. The link lives on, to stop the robot."""
+        self._baud = baud
+        self._robot: Robot | None = None
+        self._dispatching = threading.Lock()
+        self._serial_number: str | None = None
+        self._boot = ""
+        self._entry = self._reports = 0
+        self._started_boot: str | None = None
+        self._stop_owed = self._closed = False
+
+    @property
+    def robot(self) -> Robot:
+        if (robot := self._robot) is None:
+            raise RobotError(self.trouble)
+        return robot
+
+    def open(self) -> None:
+        """Raises RobotError if there is no robot now. From then on, a lost one is sought again."""
+        self._connect()
+        self._serial_number = next(
+            (it.serial_number for it in serial_boards() if it.address == self.port), None
+        )
+        threading.Thread(target=self._keep, name="tropism session", daemon=True).start()
+
+    def start(self) -> None:
+        robot = self.robot
+        if not robot.running:
+            self._started_boot = robot.hello.boot  # first: a start without an answer may still arrive
+            robot.start()
+
+    def stop(self) -> None:
+        """Raises RobotError if the robot is out of reach. It is then stopped as soon as it is back."""
+        self._stop_owed = True
+        self.robot.stop()
+        self._stop_owed, self._started_boot = False, None
+
+    def reward(self, trial: str, reward: int) -> bool:
+        """As `Robot.reward`, but it waits for a robot that is out of reach."""
+        while not self._closed:
+            if robot := self._robot:
+                try:
+                    return robot.reward(trial, reward)
+                except RobotError:
+                    if not robot.failure:
+                        raise
+            time.sleep(POLL_S)
+        raise RobotError(f"the reward for trial {trial} was not delivered: {self.trouble}")
+
+    def release(self) -> None:
+        """Stop the robot if it was started from here, and has not rebooted since."""
+        if self._started_boot == self._boot:
+            with suppress(RobotError):
+                self.stop()
+
+    def close(self) -> None:
+        self.release()
+        wait_until(lambda: not self._stop_owed, _LAST_CHANCE_S)
+        # Sensor reports yield to the journal, so with the next one a recording has the last entries.
+        reports = self._reports
+        wait_until(lambda: self._robot is None or self._reports > reports, _LAST_CHANCE_S)
+        with self._dispatching:
+            self._closed = True
+        self._hang_up("the connection is closed")
+        if self._stop_owed:
+            raise RobotError(
+                f"the robot on {self.port} is out of reach, and may still be driving; press its button"
+            )
+        if self.error:
+            raise self.error
+
+    def _connect(self) -> None:
+        if self._serial_number:
+            # A board may come back under another name, and another board may take the old one.
+            ports = [it.address for it in serial_boards() if it.serial_number == self._serial_number]
+            if not ports:
+                raise RobotError(f"the board that was on {self.port} is unplugged")
+            self.port = ports[0]
+        self._robot = connect(self.port, baud=self._baud, on_event=self._dispatch)
+        self.trouble = None
+
+    def _hang_up(self, why: str) -> None:
+        self.trouble = why
+        robot, self._robot = self._robot, None
+        if robot:
+            with suppress(RobotError):
+                robot.close()
+
+    def _keep(self) -> None:
+        while not self._closed:
+            try:
+                if self._robot is None:
+                    self._connect()
+                if self._stop_owed:
+                    self.stop()
+                for _ in self.robot.trials():
+                    pass  # they would pile up unread, and this is where a dead link shows
+            except Exception as error:
+                robot = self._robot
+                if robot is None or robot.failure:
+                    self._hang_up(str(error) if isinstance(error, TropismError) else repr(error))
+                    time.sleep(_RETRY_S)
+        self._hang_up("the connection is closed")
+
+    def _dispatch(self, event: AnyEvent) -> None:
+        if isinstance(event, Hello) and event.boot == self._boot and event.number > self._entry:
+            first, last = self._entry + 1, event.number  # these went by while the robot was unplugged
+            self._dispatch(Lost(host_time=event.host_time, robot_ms=event.robot_ms, first=first, last=last))
+        match event:
+            case Hello():
+                self._boot, self._entry = event.boot, event.number
+            case Entry():
+                self._entry = event.number
+            case Lost():
+                self._entry = event.last
+            case Sense():
+                self._reports += 1
+        with self._dispatching:
+            for listener in [] if self._closed else list(self.listeners):
+                try:
+                    listener(event)
+                except Exception as error:
+                    self.listeners.remove(listener)
+                    self.error = error
+
+
+def wait_until(condition: Callable[[], object], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not (holds := condition()) and time.monotonic() < deadline:
+        time.sleep(POLL_S)
+    return bool(holds)
+
+
+@contextmanager
+def catch_signals() -> Iterator[Callable[[], bool]]:
+    """Gives a test for Ctrl-C, a kill or a closed terminal. None of them can cut a stop short."""
+    caught: list[int] = []
+    names = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    before = {
+        number: signal.signal(number, lambda number, _: caught.append(number))
+        for number in numbers
+        if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN  # as under nohup
+    }
+    try:
+        yield lambda: bool(caught)
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
