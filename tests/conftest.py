@@ -1,6 +1,7 @@
 """Runs every tests/firmware/test_*.py on the three MicroPythons too, and offers them as fixtures."""
 
 import re
+from contextlib import closing
 
 import pytest
 
@@ -58,3 +59,12 @@ def boot_pico():
     from tropism_sim.pico.chip import Pico
 
     return Pico
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch, capsys):
+    """A computer that sees only the boards that the test plugs in."""
+    from stand_ins import Desk
+
+    with closing(Desk(tmp_path, monkeypatch, capsys)) as desk:
+        yield desk

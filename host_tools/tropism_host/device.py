@@ -45,9 +45,9 @@ if sys.platform == 'rp2':
  for i in [i for i in range(n) if f[i] in (4, 5) and 4 in f[max(0, i - 1):i + 2]]:
   Pin(i, Pin.IN, Pin.PULL_DOWN)
 """
-IDENTIFY = "(i.name, tuple(i.version[:3]), getattr(i, '_machine', ''), getattr(i, '_mpy', None))"
+IDENTIFY = "(i.name, i.version[:3], sys.platform, getattr(i, '_machine', ''), getattr(i, '_mpy', None))"
 HELPERS = """
-import os
+import machine, os
 from binascii import a2b_base64 as _un64, b2a_base64 as _to64, crc32 as _crc32
 def _is_dir(p):
  try:
@@ -87,7 +87,7 @@ class DeviceError(TropismError):
 
 
 class LostDevice(TropismError):
-    """The board stopped answering."""
+    """The board does not answer."""
 
 
 @contextmanager
@@ -108,12 +108,13 @@ def open_device(port: str) -> Iterator["Device"]:
 class Device:
     """Made by `open_device`. Paths are from the board's root, without a leading slash."""
 
+    platform: str
     machine: str
     """Such as "Raspberry Pi Pico with RP2040"."""
     target: Target
     boot_problem: str | None = None
     """Set if boot.py would keep main.py from starting."""
-    was_reset = False
+    can_reset: bool
     _taken_over = False
 
     def __init__(self, port: str) -> None:
@@ -126,10 +127,13 @@ class Device:
 
     def take_over(self) -> None:
         self._break_in()
-        name, version, self.machine, mpy = self.evaluate(IDENTIFY, setup=MAKE_SAFE + "i = sys.implementation")
+        name, version, self.platform, self.machine, mpy = self.evaluate(
+            IDENTIFY, setup=MAKE_SAFE + "i = sys.implementation"
+        )
         if name != "micropython":
             raise TropismError(
-                f"The board at {self.port} runs {name}, and Tropism needs MicroPython.\n{ports.LEAVE_CIRCUITPYTHON}"
+                f"The board at {self.port} runs {name}, and Tropism needs MicroPython.\n"
+                + ports.LEAVE_CIRCUITPYTHON
             )
         if version < OLDEST_VERSION:
             found, needed = (".".join(map(str, numbers)) for numbers in (version, OLDEST_VERSION))
@@ -139,7 +143,7 @@ class Device:
             )
         self.target = Target.from_mpy(mpy)
         self._soft_reset()
-        self.execute(MAKE_SAFE + HELPERS)
+        self.can_reset = self.evaluate("hasattr(machine, 'reset')", setup=MAKE_SAFE + HELPERS)
         self._taken_over = True
 
     def execute(self, source: str, timeout: float = ANSWER_SECONDS) -> str:
@@ -195,9 +199,12 @@ class Device:
         """Remove a file or an empty folder."""
         self.execute(f"p = {'/' + path!r}\n(os.rmdir if _is_dir(p) else os.remove)(p)")
 
+    def backups(self) -> list[str]:
+        return list(self.evaluate(f"os.listdir('/{BACKUPS}') if _is_dir('/{BACKUPS}') else []"))
+
     def backup_path(self, path: str) -> str:
         """A name among the backups for `path`, which no earlier backup has."""
-        taken = self.evaluate(f"os.listdir('/{BACKUPS}') if _is_dir('/{BACKUPS}') else []")
+        taken = self.backups()
         name = posixpath.basename(path)
         stem, suffix = posixpath.splitext(name)
         names = [name, *(f"{stem}-{number}{suffix}" for number in range(2, len(taken) + 2))]
@@ -218,13 +225,10 @@ class Device:
     def _leave(self) -> None:
         if self._taken_over:
             self._break_in()
-            can_reset = self.evaluate(
-                "hasattr(machine, 'reset')", setup=MAKE_SAFE + HELPERS + "import machine"
-            )
+            self.execute(MAKE_SAFE)
             # With a boot.py that never returns, USB would never come back.
-            if can_reset and not self.boot_problem and self.own_main():
+            if self.can_reset and not self.boot_problem and self.own_main():
                 self._transport.exec_raw_no_follow("import time\ntime.sleep_ms(100)\nmachine.reset()")
-                self.was_reset = True
                 return
         self._transport.exit_raw_repl()
 
@@ -235,9 +239,10 @@ class Device:
         with self._talking():
             while RAW_REPL not in heard:
                 if time.monotonic() > deadline:
-                    raise TropismError(
-                        f"No MicroPython answers on {self.port}: it is another device, or a program on it ignores "
-                        "Ctrl-C.\nCheck the port, or plug the board in again and retry at once."
+                    raise LostDevice(
+                        f"No MicroPython answers on {self.port}: it is another device, "
+                        "or a program on it ignores Ctrl-C.\n"
+                        "Check the port, or plug the board in again and retry at once."
                     )
                 self._serial.write(b"\r\x03\r\x01")
                 heard = heard[-len(RAW_REPL) :] + self._read_until(RAW_REPL, 0.5)
@@ -277,7 +282,8 @@ class Device:
             return ast.literal_eval(text)
         except (ValueError, SyntaxError):
             raise DeviceError(
-                f"The board on {self.port} answered {text[:80]!r}. Does its boot.py start something that prints?"
+                f"The board on {self.port} answered {text[:80]!r}. "
+                "Does its boot.py start something that prints?"
             ) from None
 
     def _explain(self, error: str) -> str:

@@ -122,7 +122,7 @@ def explain_port_error(address: str, error: OSError | ValueError) -> str:
     code, text = getattr(error, "errno", None), str(error)
     # On Windows pyserial gives only a message, and "permission" there means that the port is taken.
     if code in (errno.EBUSY, errno.EAGAIN) or "PermissionError" in text:
-        return f"{address} is busy. Close what has it open: Thonny, mpremote, a browser tab or `tropism monitor`."
+        return f"{address} is busy. Close what has it open, such as Thonny or `tropism monitor`."
     if code in (errno.EACCES, errno.EPERM):
         return (
             f"No permission to open {address}. Join the group that owns it, usually with "

@@ -1,0 +1,292 @@
+"""`tropism flash`, against Unix MicroPython and made-up listings of ports and drives."""
+
+import errno
+import json
+import struct
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import serial
+
+from interpreters import pico_image
+from tropism.errors import TropismError
+from tropism_host import bootsel, greeting, ports, wiring_choice
+from tropism_host.build import build
+from tropism_host.compiler import PORTABLE, SOURCE
+from tropism_host.device import open_device
+from tropism_host.robot import RobotError
+from tropism_sim.boards import find_board
+from tropism_sim.endpoint import open_endpoint
+from tropism_sim.programs import find_program
+
+PROGRAM = """\
+from tropism import State
+
+def cruise(bot):
+    yield bot.drive(50, 50, ms=500)
+
+def flee(bot):
+    yield bot.drive(-50, -50, ms=500)
+    yield {last}
+
+STATES = [State("evade", [flee], when=lambda bot: bot.range_mm < 0), State("roam", [cruise])]
+"""
+
+
+def posing_as(platform="linux", **implementation):
+    """A boot.py after which `import sys` gives another board's identity."""
+    fields = {"name": "micropython", "version": (1, 25, 0), "_machine": "Board", "_mpy": 774} | implementation
+    source = (
+        f"import sys\nfake = type('', (), dict(platform={platform!r}, implementation=type('', (), {fields})))"
+    )
+    return {"boot.py": (source + "\nsys.modules['sys'] = fake").encode()}
+
+
+def posing_board(desk, *platform, **implementation):
+    board = desk.unix_board(posing_as(*platform, **implementation))
+    with serial.Serial(board.port, timeout=60) as line:
+        line.write(b"\x04")
+        line.read_until(b"exit\r\n>")
+    return board
+
+
+def flash(desk, board, *arguments):
+    return json.loads(desk.tropism("flash", "--port", board.port, "--json", *arguments).out)["boards"][0]
+
+
+def uf2(text=b"MicroPython", family=0xE48BFF56):
+    header = struct.Struct("<8s6I476s4x")
+    return b"".join(
+        header.pack(bootsel.MAGIC, 0x2000, 0, 256, number, 2, family, text) for number in range(2)
+    )
+
+
+def test_the_only_board_is_found_and_what_was_copied_runs(desk):
+    board = desk.unix_board({"main.py": b"theirs"})
+    desk.list(board.port)
+    desk.list("a-modem", (0x1234, 0x5678))
+    printed = desk.tropism("flash", "--board", "pico").out
+    assert "/main.py is kept as /tropism_data/backups/main.py" in printed
+    assert "no reset to start it" in printed
+    with open_device(board.port) as device:
+        assert board.files().items() >= build(find_program("forager"), "pico", device.target).items()
+        assert device.evaluate("program.STATES[1].policy(3).select() < 3", "import program")
+
+
+@pytest.mark.parametrize(("mpy", "target"), [(774, PORTABLE), (None, SOURCE)])
+def test_a_port_without_a_native_emitter_gets_a_portable_build(desk, mpy, target):
+    board = posing_board(desk, _mpy=mpy)
+    assert flash(desk, board, "--board", "pico")["target"] == str(target)
+    assert board.files().items() >= build(find_program("forager"), "pico", target).items()
+
+
+def test_wiring_is_never_guessed_and_is_remembered(desk):
+    board = desk.unix_board()
+    assert "--board" in desk.tropism("flash", "--port", board.port, status=1).err
+    assert board.files() == {}
+    flash(desk, board, "--board", "Maker_Pi_RP2040")
+    again = flash(desk, board)
+    assert (again["board"], again["copied"]) == ("maker-pi-rp2040", [])
+
+
+def test_at_a_terminal_it_asks_for_the_wiring(desk, monkeypatch):
+    answers = iter(["", " pico "])
+    monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
+    monkeypatch.setattr(type(wiring_choice.err), "is_terminal", True)
+    monkeypatch.setattr("builtins.input", lambda: next(answers))
+    with open_device(desk.unix_board().port) as device:
+        assert wiring_choice.choose_board(device, None) == "pico"
+
+
+def test_an_own_board_file_is_found_again_and_never_run_from_the_robot(desk):
+    board, mine = desk.unix_board(), Path("mine.py")
+    mine.write_bytes(b"\xef\xbb\xbf" + find_board("pico").read_bytes().replace(b"\n", b"\r\n"))
+    flash(desk, board, "--board", mine)
+    assert flash(desk, board)["board"] == "mine.py"
+    (board.folder / "board.py").write_bytes(b"open('ran', 'w')")
+    assert "--board FILE.py" in desk.tropism("flash", "--port", board.port, status=1).err
+    assert not Path("ran").exists()
+
+
+def test_an_xrp_says_what_it_is(desk):
+    board = posing_board(desk, _machine="SparkFun XRP Controller (Beta) with RP2040")
+    assert "--board xrp" in desk.tropism("flash", "--port", board.port, "--board", "pico", status=1).err
+    assert flash(desk, board)["board"] == "xrp"
+
+
+@pytest.mark.parametrize(
+    ("last", "cause"),
+    [
+        ("bot.drvie(0, 0)", "drvie"),
+        ("speed", "speed"),
+        ("bot.bump_left", "no sensor bump_left"),
+        (")", "SyntaxError"),
+    ],
+)
+def test_a_mistake_is_named_on_the_desktop_even_in_a_state_that_never_ran(desk, last, cause):
+    Path("mine.py").write_text(PROGRAM.format(last=last), encoding="utf-8")
+    error = desk.tropism("flash", "mine.py", "--board", "pico", status=1).err
+    assert "mine.py, line 8" in error
+    assert cause in error
+
+
+def test_a_behaviour_may_rely_on_its_condition(desk):
+    Path("mine.py").write_text(PROGRAM.format(last="1 // (bot.range_mm < 0)"), encoding="utf-8")
+    assert "No board found" in desk.tropism("flash", "mine.py", "--board", "pico", status=1).err
+
+
+@pytest.mark.parametrize(
+    ("platform", "identity", "words"),
+    [
+        ("RP2040", {"name": "circuitpython"}, ["circuitpython", "CIRCUITPY", "--firmware"]),
+        ("linux", {"version": (1, 22, 2)}, ["1.22.2", "1.23 or later", "--firmware"]),
+        ("esp32", {"_machine": "ESP32 module"}, ["ESP32", "RP2040", "mip"]),
+    ],
+)
+def test_an_unfit_interpreter_is_left_alone(desk, platform, identity, words):
+    board = posing_board(desk, platform, **identity)
+    error = desk.tropism("flash", "--port", board.port, "--board", "pico", status=1).err
+    assert all(word in error for word in words), error
+    assert list(board.files()) == ["boot.py"]
+
+
+def test_a_failing_boot_py_is_named(desk):
+    board = desk.unix_board({"boot.py": b"import wifi"})
+    error = desk.tropism("flash", "--port", board.port, "--board", "pico", status=1).err
+    assert "boot.py" in error
+    assert "no module named 'wifi'" in error
+
+
+def test_an_unknown_device_is_listed_and_never_written_to(desk, tmp_path):
+    with open_endpoint(str(tmp_path / "modem")) as modem:
+        desk.list(modem.address, (0x1234, 0x5678))
+        for options in ([], ["--all"]):
+            error = desk.tropism("flash", *options, status=1).err
+            assert "No board found" in error
+            assert modem.address in error
+        assert modem.read() == b""
+
+
+def test_several_boards_are_listed_and_all_gives_a_result_for_each(desk):
+    first, second = desk.unix_board(), desk.unix_board()
+    desk.list(first.port, serial_number="e661")
+    desk.list("gone")
+    desk.list(second.port)
+    desk.list("snake", (0x2E8A, 0x1000))
+    error = desk.tropism("flash", "--board", "pico", status=1).err
+    assert all(word in error for word in (first.port, "e661", second.port, "--port", "--all"))
+    with pytest.raises(TropismError, match="several"):
+        ports.choose_port(None)
+    assert first.files() == second.files() == {}
+
+    printed = desk.tropism("flash", "--board", "pico", "--all", "--json", status=1)
+    errors = {board["port"]: board["error"] for board in json.loads(printed.out)["boards"]}
+    assert errors[first.port] is errors[second.port] is None
+    assert "no port gone" in errors["gone"]
+    assert "CircuitPython" in errors["snake"]
+    assert "2 of 4 boards failed" in printed.err
+    assert "main.py" in first.files().keys() & second.files().keys()
+
+
+def test_a_busy_port_is_named(desk):
+    board = desk.unix_board()
+    with serial.Serial(board.port, exclusive=True):
+        assert "is busy" in desk.tropism("flash", "--port", board.port, status=1).err
+
+
+@pytest.mark.parametrize(
+    ("error", "words"),
+    [
+        (serial.SerialException(errno.EACCES, "could not open port"), "dialout"),
+        (
+            serial.SerialException("could not open port 'COM3': PermissionError(13, 'Access is denied.')"),
+            "busy",
+        ),
+        (serial.SerialException("could not open port 'COM3': FileNotFoundError(2, '')"), "no port"),
+        (ValueError("invalid URL"), "Check its name"),
+    ],
+)
+def test_each_failure_to_open_has_its_cure(desk, error, words):
+    assert words in ports.explain_port_error("COM3", error)
+
+
+def test_bootsel_mode_is_named_mounted_or_not(desk):
+    (ports.DISKS_BY_LABEL / "RP2350").mkdir(parents=True)
+    assert "not mounted" in desk.tropism("flash", status=1).err
+    desk.mount()
+    error = desk.tropism("flash", status=1).err
+    assert "BOOTSEL" in error
+    assert "--firmware FILE.uf2" in error
+
+
+def test_firmware_is_installed_first_and_only_the_new_port_is_flashed(desk, monkeypatch):
+    board, bystander, drive = desk.unix_board(), desk.unix_board(), desk.mount()
+    desk.list(bystander.port)
+    Path("new.uf2").write_bytes(uf2())
+
+    def restart(_):
+        assert (drive / "firmware.uf2").read_bytes() == uf2()
+        desk.list(board.port)
+
+    monkeypatch.setattr(bootsel, "time", SimpleNamespace(monotonic=lambda: 0, sleep=restart))
+    desk.tropism("flash", "--firmware", "new.uf2", "--board", "pico")
+    assert "main.py" in board.files()
+    assert bystander.files() == {}
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"", "not a whole UF2"),
+        (b"<html>".ljust(1024), "not a whole UF2"),
+        (uf2()[:512], "not a whole UF2"),
+        (uf2(b"flash nuke"), "does not hold MicroPython"),
+        (uf2(b"CircuitPython, from MicroPython"), "does not hold MicroPython"),
+        (uf2(family=0xE48BFF59), "not for the RP2040"),
+    ],
+    ids=range(6),
+)
+def test_a_wrong_firmware_file_is_not_copied(desk, content, words):
+    drive = desk.mount()
+    Path("new.uf2").write_bytes(content)
+    assert words in desk.tropism("flash", "--firmware", "new.uf2", status=1).err
+    assert not (drive / "firmware.uf2").exists()
+
+
+def test_the_official_image_is_accepted_and_needs_bootsel_mode(desk):
+    assert bootsel.Image(pico_image()).chips == {"RP2040"}
+    assert "hold BOOTSEL" in desk.tropism("flash", "--firmware", pico_image(), status=1).err
+
+
+def test_a_board_is_found_again_under_another_name_and_not_confused_with_its_successor(desk, monkeypatch):
+    desk.list("first", serial_number="ours")
+    serial_number = greeting.serial_number_at("first")
+    steps = iter(
+        [
+            desk.listed.clear,
+            lambda: desk.list("first", serial_number="another"),
+            lambda: desk.list("second", serial_number="ours"),
+            lambda: None,
+        ]
+    )
+    tried = []
+
+    def connect(port, **_):
+        tried.append(port)
+        if len(tried) == 1:
+            raise RobotError("no permission yet")
+        return nullcontext(SimpleNamespace(hello="hello"))
+
+    monkeypatch.setattr(greeting, "time", SimpleNamespace(monotonic=lambda: 0, sleep=lambda _: next(steps)()))
+    monkeypatch.setattr(greeting, "connect", connect)
+    assert greeting.await_greeting("first", serial_number) == "hello"
+    assert tried == ["second", "second"]
+
+
+def test_a_board_that_never_comes_back_is_reported(desk, monkeypatch):
+    monkeypatch.setattr(greeting, "GREETING_SECONDS", 0)
+    with pytest.raises(TropismError, match="no greeting"):
+        greeting.await_greeting("gone", None)

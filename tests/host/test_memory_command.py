@@ -1,0 +1,129 @@
+"""`tropism memory`, against Unix MicroPython."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tropism import memory_file
+from tropism_host.build import build
+from tropism_host.compiler import PORTABLE
+from tropism_host.device import Device
+from tropism_host.robot_memory import PATH
+from tropism_sim.programs import find_program
+
+
+def memory(trials, name="spiral"):
+    behaviours = {name: {"tries": trials, "trials": trials, "total": 1500 * trials, "own": []}}
+    state = {"policy": "UCB1", "settings": {}, "rewards": [0, 3], "shared": [], "behaviours": behaviours}
+    return json.dumps(memory_file.document({"forage": state})).encode()
+
+
+def shown(trials):
+    return {"states": {"forage": {"spiral": {"trials": trials, "mean": 1.5}}} if trials else {}}
+
+
+@pytest.fixture
+def robot(desk):
+    files = build(find_program("forager"), "pico", PORTABLE)
+    board = desk.unix_board(files | {PATH: memory(7), PATH + memory_file.PREVIOUS: memory(6)})
+    desk.list(board.port)
+    return board
+
+
+def show(desk, *file):
+    return json.loads(desk.tropism("memory", "show", "--json", *file).out)
+
+
+def test_what_the_simulator_learned_goes_to_a_robot_and_back(desk, robot):
+    learned = json.loads(desk.tropism("sim", "--minutes", 1, "--memory", "sim.json", "--json").out)["states"]
+    desk.tropism("memory", "import", "sim.json")
+    assert show(desk)["states"]["forage"]["spiral"]["trials"] == learned["forage"]["spiral"]["trials"] > 0
+    desk.tropism("memory", "export", "robot.json")
+    assert json.loads(Path("robot.json").read_bytes()) == json.loads(Path("sim.json").read_bytes())
+
+
+def test_what_reset_and_import_replace_can_be_had_back(desk, robot):
+    Path("new.json").write_bytes(b"\xef\xbb\xbf" + memory(9).replace(b", ", b",\r\n"))
+    assert "--backup memory.json" in desk.tropism("memory", "import", "new.json").out
+    assert show(desk) == shown(9)
+    assert "--backup memory-2.json" in desk.tropism("memory", "reset").out
+    assert show(desk) == shown(0)
+    assert not any(path.startswith(PATH) for path in robot.files())
+    for backup, trials in (("memory.json", 7), ("memory-2.json", 9)):
+        desk.tropism("memory", "export", "old.json", "--overwrite", "--backup", backup)
+        assert show(desk, "old.json") == shown(trials)
+    assert "memory-2.json" in desk.tropism("memory", "export", "x.json", "--backup", "none", status=1).err
+
+
+@pytest.mark.parametrize(
+    ("command", "new"), [(["import", "new.json"], memory(9)), (["reset"], None)], ids=["import", "reset"]
+)
+def test_a_cut_leaves_the_old_memory_or_the_new_with_a_backup(desk, robot, monkeypatch, command, new):
+    Path("new.json").write_bytes(memory(9))
+    execute, seen = Device.execute, set()
+
+    def execute_and_look(*arguments):
+        output, files = execute(*arguments), robot.files()
+        seen.add(files.get(PATH))
+        assert memory(7) in files.values()
+        return output
+
+    monkeypatch.setattr(Device, "execute", execute_and_look)
+    desk.tropism("memory", *command)
+    assert seen == {memory(7), new}
+
+
+def test_export_overwrites_only_when_told_and_never_with_nothing(desk, robot):
+    Path("mine.json").write_bytes(b"mine")
+    assert "--overwrite" in desk.tropism("memory", "export", "mine.json", status=1).err
+    desk.tropism("memory", "reset")
+    assert "nothing yet" in desk.tropism("memory", "export", "mine.json", "--overwrite", status=1).err
+    assert Path("mine.json").read_bytes() == b"mine"
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (memory(9)[:-9], "not a whole"),
+        (memory(9).replace(b"13500", b"27000"), "checksum"),
+        (memory(9).replace(b'"version": 1', b'"version": 2'), "version 2"),
+        (b" " * 300_000, "larger"),
+    ],
+    ids=range(4),
+)
+def test_a_bad_file_changes_nothing(desk, robot, content, cause):
+    before = robot.files()
+    Path("bad.json").write_bytes(content)
+    assert cause in desk.tropism("memory", "import", "bad.json", status=1).err
+    assert robot.files() == before
+
+
+def test_a_memory_that_the_robot_cannot_hold_changes_nothing(desk, robot):
+    (robot.folder / "boot.py").write_text(
+        "import tropism.memory_file as m\nparse = m.parse\n"
+        "m.parse = lambda data: bytes(1 << 40) if b'13500' in data else parse(data)",
+        encoding="utf-8",
+    )
+    before = robot.files()
+    Path("big.json").write_bytes(memory(9))
+    assert "cannot hold" in desk.tropism("memory", "import", "big.json", status=1).err
+    assert robot.files() == before
+
+
+def test_a_damaged_memory_gives_way_to_the_save_before_it(desk, robot):
+    (robot.folder / PATH).write_bytes(b"damaged")
+    printed = desk.tropism("memory", "show", "--json")
+    assert json.loads(printed.out) == shown(6)
+    assert "set aside" in printed.err
+
+
+def test_names_stay_text(desk):
+    Path("odd.json").write_bytes(memory(7, "[red]\x1b[2J"))
+    assert r"[red]\x1b[2J" in desk.tropism("memory", "show", "odd.json").out
+
+
+def test_a_board_without_tropism_is_left_alone(desk):
+    board = desk.unix_board({"main.py": b"theirs"})
+    assert "tropism flash" in desk.tropism("memory", "reset", "--port", board.port, status=1).err
+    assert board.files() == {"main.py": b"theirs"}

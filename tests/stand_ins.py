@@ -1,0 +1,112 @@
+"""Boards for the host's tools to talk to, each on a pty that the test has made."""
+
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import pytest
+from serial.tools.list_ports_common import ListPortInfo
+
+import interpreters
+from tropism_host import cli, ports
+from tropism_sim.endpoint import open_endpoint
+
+
+class UnixBoard:
+    """Unix MicroPython behind a raw REPL. It has no pins, and cannot reset."""
+
+    def __init__(self, folder):
+        tty = pytest.importorskip("tty")
+        command = [interpreters.unix_micropython(), interpreters.TESTS / "unix_repl.py", folder]
+        self.folder = folder
+        folder.mkdir()
+        master, self._slave = os.openpty()
+        tty.setraw(self._slave)
+        self.port = os.ttyname(self._slave)
+        self._process = subprocess.Popen(command, stdin=master, stdout=master)
+        os.close(master)
+
+    def files(self):
+        paths = (path for path in self.folder.rglob("*") if path.is_file())
+        return {path.relative_to(self.folder).as_posix(): path.read_bytes() for path in paths}
+
+    def hold(self, files):
+        """Have these files and no others."""
+        for path in self.folder.iterdir():
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        interpreters.write_folder(self.folder, files)
+
+    def unplug(self):
+        self._process.kill()
+        self._process.wait()
+
+    def close(self):
+        self.unplug()
+        os.close(self._slave)
+
+
+class Desk:
+    """A computer that sees only the boards that the test plugs in."""
+
+    def __init__(self, folder, monkeypatch, capsys):
+        self.listed, self.drives = [], folder / "drives"
+        self._folder, self._monkeypatch, self._capsys = folder, monkeypatch, capsys
+        self._boards = []
+        monkeypatch.chdir(folder)
+        monkeypatch.setattr(ports.list_ports, "comports", lambda: self.listed)
+        monkeypatch.setattr(ports, "MOUNT_FOLDERS", [self.drives])
+        monkeypatch.setattr(ports, "DISKS_BY_LABEL", folder / "by-label")
+
+    def unix_board(self, files=None):
+        # mpremote sleeps 10 ms between polls and between pieces, which is nearly all of a test's time.
+        hasty = SimpleNamespace(monotonic=time.monotonic, sleep=lambda seconds: time.sleep(seconds / 50))
+        self._monkeypatch.setattr("mpremote.transport_serial.time", hasty)
+        self._boards.append(board := UnixBoard(self._folder / f"board{len(self._boards)}"))
+        board.hold(files or {})
+        return board
+
+    def list(self, port, usb_id=(0x2E8A, 0x0005), **details):
+        info = ListPortInfo(str(port), skip_link_detection=True)
+        info.vid, info.pid = usb_id
+        vars(info).update(details)
+        self.listed.append(info)
+
+    def mount(self, label="RPI-RP2"):
+        (self.drives / label).mkdir(parents=True)
+        (self.drives / label / "INFO_UF2.TXT").write_text(f"Board-ID: {label}\n", encoding="utf-8")
+        return self.drives / label
+
+    def tropism(self, *arguments, status=0):
+        """Run the command, and return what it printed as `.out` and `.err`."""
+        self._monkeypatch.setattr(sys, "argv", ["tropism", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            cli.main()
+        printed = self._capsys.readouterr()
+        assert ended.value.code == status, printed
+        return printed
+
+    def close(self):
+        for board in self._boards:
+            board.close()
+
+
+@contextmanager
+def plugged_in(pico, link):
+    """Run an emulated Pico behind a serial port, and give that port's address."""
+    from tropism_sim.pico.service import Cable
+
+    done = threading.Event()
+    with open_endpoint(str(link)) as endpoint:
+        thread = threading.Thread(target=Cable(pico, endpoint).serve, args=[done.is_set])
+        thread.start()
+        try:
+            yield endpoint.address
+        finally:
+            done.set()
+            thread.join()
+            pico.usb.port_open = pico.usb.reading = True
