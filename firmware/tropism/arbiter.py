@@ -39,10 +39,12 @@ class Arbiter:
 
     def settle(self, elapsed_ms: int) -> None:
         """Let time pass: gather rewards, score the trials that end, close a manoeuvre that is over."""
+        leader = self.leader
+        if leader is not None and leader.just_began:
+            leader.follow_up()  # first, so that the journal has a choice before any lesson that came after it
         for learner in self._learners:
             if learner.in_trial:
                 learner.gather(elapsed_ms)
-        leader = self.leader
         if leader and self._manoeuvre:
             self._bot.hold_ms -= elapsed_ms
             self._age_ms += elapsed_ms

@@ -70,8 +70,9 @@ class Bot:
         if self._tasting:
             self.found_food = 1 if self._hungry and self.floor >= _DARK else 0
 
-    def digest(self, travel: int) -> None:
-        """Hunger returns with distance over light floor. Spinning and rocking add up to none."""
+    def digest(self, left: int, right: int, elapsed_ms: int) -> None:
+        """Hunger returns with distance over light floor. Spinning, pivoting and rocking add up to none."""
         if self._tasting and (self.found_food or not self._hungry):
+            travel = (left + right) * elapsed_ms if left * right > 0 else 0
             self._travel = 0 if self.floor > _LIGHT else self._travel + travel
             self._hungry = abs(self._travel) >= _SATIETY

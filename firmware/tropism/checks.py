@@ -18,7 +18,7 @@ _MAX_BEHAVIOURS = const(128)
 _MAX_MS = const(3_600_000)
 _MAX_REWARD = const(32767)
 
-_Generator = type(step for step in ())
+_Generator = type(step for step in "")
 
 
 def _require(holds: object, state: object, cure: str) -> None:
@@ -39,7 +39,7 @@ def named_behaviours(state: str, behaviours: "Any") -> "list[tuple[str, Behaviou
     _require(isinstance(behaviours, (list, tuple)), state, "give its behaviours as a list")
     _require(behaviours, state, "it has no behaviours; give it at least one")
     _require(len(behaviours) <= _MAX_ARMS, state, "it has more than 64 behaviours")
-    pairs = []
+    pairs: list[tuple[Any, Any]] = []
     for entry in behaviours:
         is_pair = isinstance(entry, (list, tuple)) and len(entry) == 2
         name, function = entry if is_pair else (getattr(entry, "__name__", None), entry)

@@ -15,7 +15,7 @@ class Commands:
     def __init__(self, runtime: "Runtime") -> None:
         self._runtime = runtime
         self.newest = 0
-        self._newest_order = 0
+        self._newest_order = {"start": 0, "freeze": 0, "force": 0}
 
     def meet_host(self) -> None:
         self._runtime.fault.told = True
@@ -51,9 +51,10 @@ class Commands:
     def _order(self, command: int, kind: str, arguments: "list[int]") -> bool:
         """Orders count only in sequence, so that a delayed start never undoes a stop."""
         runtime = self._runtime
-        if command < max(1, self._newest_order):
+        sequence = "start" if kind == "stop" else kind
+        if command < max(1, self._newest_order[sequence]):
             raise Refusal("stale", "a later command has overtaken this one")
-        if command == self._newest_order:
+        if command == self._newest_order[sequence]:
             return True
         if kind == "start":
             self.meet_host()
@@ -66,7 +67,7 @@ class Commands:
             runtime.journal.add("freeze", bool(arguments[0]))
         else:
             self._force(arguments[0], arguments[1])
-        self._newest_order = command
+        self._newest_order[sequence] = command
         return False
 
     def _force(self, state: int, arm: int) -> None:

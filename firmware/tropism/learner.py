@@ -46,7 +46,7 @@ class Learner:
         reward = state.reward
         self._measure = reward.function if isinstance(reward, Total) else reward if callable(reward) else None
         self._spares: list[Manoeuvre] = []
-        self._spare_taken = False
+        self.just_began = False
         self.forced: int | None = None
         self.frozen = False
         self._pinned: int | None = None
@@ -71,15 +71,17 @@ class Learner:
         if not self.in_trial:
             self.arm = self.policy.select() if self._pinned is None else self._pinned
             self.in_trial = True
-        self._spare_taken = True
+        self.just_began = True
         return self._spares[self.arm]
+
+    def follow_up(self) -> None:
+        """Do what `begin` put off until the motors had been written."""
+        self._announce()
+        self._spares[self.arm] = self.state.behaviours[self.arm][1](self._bot)
+        self.just_began = False
 
     def gather(self, elapsed_ms: int) -> None:
         """Add this tick to the open trial, and score the trial if its span ends here."""
-        if self._spare_taken:
-            self._announce()
-            self._spares[self.arm] = self.state.behaviours[self.arm][1](self._bot)
-            self._spare_taken = False
         measure = self._measure
         if measure:
             value = measure(self._bot)

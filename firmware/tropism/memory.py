@@ -1,7 +1,7 @@
 """Learning that outlasts the battery: what is saved, and when."""
 
-from tropism import memory_file
 from tropism.errors import TropismError
+from tropism.memory_file import load, save
 from tropism.native import const
 
 TYPE_CHECKING = const(False)
@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from tropism.arbiter import Arbiter
     from tropism.journal import Journal
     from tropism.learner import Learner
+    from tropism.memory_file import States
 
 SAVE_EVERY_MS = const(120_000)
 _OVERDUE_MS = const(600_000)
@@ -24,7 +25,7 @@ class Memory:
         self._journal = journal
         self._unsaved_ms = self._saved_lessons = 0
         self.notes: list[str] = []
-        states = memory_file.load(path, self.notes)
+        states = load(path, self.notes)
         for learner in learners:
             if learner.name in states:
                 self.notes += recall(learner, states[learner.name])
@@ -49,10 +50,10 @@ class Memory:
         lessons = self._lessons()
         notes: list[str] = []
         try:
-            states = memory_file.load(self._path, notes)
+            states = load(self._path, notes)
             for learner in self._learners:
                 _remember(learner, states)
-            memory_file.save(self._path, states)
+            save(self._path, states)
             self._journal.add("saved")
         except (OSError, ValueError, MemoryError, TropismError) as error:
             notes.append("what was learned could not be saved: %r" % error)
@@ -67,7 +68,7 @@ class Memory:
         return lessons
 
 
-def _remember(learner: "Learner", states: "memory_file.States") -> None:
+def _remember(learner: "Learner", states: "States") -> None:
     policy = learner.policy
     behaviours = states[learner.name]["behaviours"] if learner.name in states else {}
     for tally in behaviours.values():

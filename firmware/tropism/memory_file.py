@@ -33,11 +33,11 @@ def _checksum(value: "Any", crc: int = 0) -> int:
     if isinstance(value, dict):
         value = [[key, value[key]] for key in sorted(value)]
     if not isinstance(value, (list, tuple)):
-        return crc32((str(value) + ",").encode(), crc)
+        return int(crc32((str(value) + ",").encode(), crc))
     crc = crc32(b"[", crc)
     for item in value:
         crc = _checksum(item, crc)
-    return crc32(b"]", crc)
+    return int(crc32(b"]", crc))
 
 
 def document(states: "States") -> "dict[str, Any]":

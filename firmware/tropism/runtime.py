@@ -124,7 +124,7 @@ class Runtime:
             self.reaction_us = reaction_us
         self.missed_ticks += elapsed_ms // self.board.tick_ms - 1
         self.arbiter.settle(elapsed_ms)
-        self.bot.digest((self.guard.left + self.guard.right) * elapsed_ms)
+        self.bot.digest(self.guard.left, self.guard.right, elapsed_ms)
         if self._has_battery and self.guard.battery_is_flat(self.bot.battery_mv, elapsed_ms):
             self.fail("battery", self._battery_advice())
 

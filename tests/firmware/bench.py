@@ -1,6 +1,6 @@
 """A robot on the test bench: a board whose sensors, button and serial line the test controls."""
 
-from tropism import wire
+import tropism.wire as wire
 from tropism.runtime import Runtime
 
 

@@ -1,0 +1,80 @@
+"""A mistake in a program is named before the robot moves."""
+
+from bench import Bench, near, steady
+from expect import raises
+from tropism import HOST, UCB1, EpsilonGreedy, State, Total
+from tropism.errors import ProgramError
+
+
+def cruise(bot):
+    yield bot.drive(50, 50)
+
+
+def test_mistakes_in_a_state():
+    two = [cruise, ("other", cruise)]
+    for behaviours, options, message in (
+        ([], {}, "no behaviours"),
+        (cruise, {}, "as a list"),
+        ([cruise, cruise], {"reward": HOST}, "two behaviours are named 'cruise'"),
+        ([cruise(None)], {}, "is not a function"),
+        ([("name", 5)], {}, "is not a function"),
+        ([lambda bot: cruise(bot)], {}, "needs a name"),
+        ([("x" * 65, cruise)], {}, "needs a name"),
+        ([(str(index), cruise) for index in range(65)], {"reward": HOST}, "more than 64"),
+        (two, {}, "needs reward="),
+        (two, {"reward": 5}, "reward= takes"),
+        (two, {"reward": Total(5)}, "reward= takes"),
+        ([cruise], {"when": True}, "when= takes"),
+        ([cruise], {"policy": UCB1(2)}, "policy= takes"),
+        ([cruise], {"trial_ms": 0}, "trial_ms"),
+        ([cruise], {"trial_ms": 2.5}, "trial_ms"),
+        ([cruise], {"rewards": (0.0, 1.0)}, "rewards= takes"),
+        ([cruise], {"rewards": (5, 5)}, "rewards= takes"),
+        ([cruise], {"rewards": (0, 32768)}, "rewards= takes"),
+        ([cruise], {"rewards": 5}, "rewards= takes"),
+        ([cruise], {"missing": 0}, "go with reward=HOST"),
+        ([cruise], {"reward": HOST, "missing": -1}, "within rewards="),
+        ([cruise], {"reward": HOST, "wait_ms": 0}, "wait_ms"),
+    ):
+        with raises(ProgramError, message) as caught:
+            State("forage", behaviours, **options)
+        assert "'forage'" in str(caught.error)
+    with raises(ProgramError, "its name"):
+        State("", [cruise])
+
+
+def test_mistakes_in_a_program():
+    def plain(bot):
+        return None
+
+    def endless(bot):
+        while True:
+            bot.drive(50, 50)
+
+    def needy(bot, effort):
+        yield bot.drive(effort, effort)
+
+    always, wary = State("always", [cruise]), State("wary", [cruise], when=near)
+    for states, message in (
+        ([], "STATES must be a list"),
+        (always, "STATES must be a list"),
+        ([cruise], "STATES must be a list"),
+        ([wary, always.replace(name="wary")], "two states have this name"),
+        ([always, wary], "'wary': it can never run, because 'always'"),
+        ([wary, wary.replace(name="twin")], "'twin': it can never run"),
+        ([wary] * 17, "16 states"),
+        ([State("s", [plain])], "'plain' is a plain function"),
+        ([State("s", [endless])], "'endless' is a plain function"),
+        ([State("s", [needy])], "'needy' must take bot alone"),
+        ([always.replace(policy=lambda *a, **k: EpsilonGreedy(*a, epsilon=2, **k))], "'always': policy"),
+    ):
+        with raises(ProgramError, message):
+            Bench(states)
+
+
+def test_behaviours_are_named_by_their_functions_or_pairs():
+    robot = Bench(
+        [State("s", (cruise, steady(1), ("fast", lambda bot: cruise(bot))), policy=UCB1, reward=HOST)]
+    )
+    assert robot.runtime.learners[0].names == ["cruise", "behaviour", "fast"]
+    assert robot.tick() != (0, 0)

@@ -1,0 +1,120 @@
+"""What is saved, when, and what a changed program keeps. tests/test_memory_file.py cuts the power."""
+
+import os
+
+from bench import Bench, near, steady
+from tropism import HOST, UCB1, EpsilonGreedy, State
+from tropism.memory_file import load
+
+PAY = {"a": 100, "b": 500, "c": 900, "d": 300}
+
+
+def forage(names="abc", **options):
+    behaviours = [(name, steady(PAY[name] // 10)) for name in names]
+    state = State("forage", behaviours, trial_ms=20, policy=UCB1, reward=lambda bot: bot.wanted_left * 10)
+    return state.replace(**options)
+
+
+def run(path, ticks, state):
+    robot = Bench([state], memory=path)
+    robot.tick(ticks)
+    robot.runtime.stop("host")
+    return robot
+
+
+def tallies(robot):
+    names, policy = robot.runtime.learners[0].names, robot.policy()
+    return {name: (policy.count(arm), policy.fine_mean(arm)) for arm, name in enumerate(names)}
+
+
+def test_a_save_and_a_load_change_no_decision():
+    state = forage(policy=EpsilonGreedy.using(epsilon=0.5))
+    straight = Bench([state])
+    expected = [straight.tick() for _ in range(30)]
+    run("exact", 15, state)
+    resumed = Bench([state], seed=99, memory="exact")
+    assert [resumed.tick() for _ in range(15)] == expected[15:]
+    assert resumed.runtime.memory.notes == []
+
+
+def test_behaviours_are_matched_by_name_and_an_absent_one_is_kept():
+    before = tallies(run("names", 12, forage()))
+    changed = Bench([forage("dca")], memory="names")
+    assert tallies(changed) == {"d": (0, None), "c": before["c"], "a": before["a"]}
+    assert changed.tick() == (30, 30)
+    changed.runtime.stop("host")
+    run("names", 1, forage(name="other"))
+    assert tallies(Bench([forage("bd")], memory="names")) == {"b": before["b"], "d": (1, 300000)}
+
+
+def test_a_changed_policy_or_range_keeps_what_still_means_the_same():
+    before = tallies(run("changed", 12, forage()))
+    for options, note in (
+        ({"policy": EpsilonGreedy}, "its policy"),
+        ({"rewards": (-5, 900)}, "reward range"),
+    ):
+        robot = Bench([forage(**options)], memory="changed")
+        assert tallies(robot) == before
+        assert note in robot.runtime.memory.notes[0]
+    narrow = Bench([forage(rewards=(0, 600))], memory="changed")
+    assert tallies(narrow) == {"a": before["a"], "b": before["b"], "c": (0, None)}
+    narrow.tick()
+    assert [part[4] for part in narrow.said("about") if part[3] == "note"][0].endswith("start afresh: c")
+
+
+def test_an_unreadable_file_is_set_aside_and_never_overwritten():
+    for content in (b"first", b"\xff second"):
+        with open("bad", "wb") as file:
+            file.write(content)
+        assert "set aside as bad.unreadable" in run("bad", 1, forage()).runtime.memory.notes[0]
+    for name, content in (("bad.unreadable1", b"first"), ("bad.unreadable2", b"\xff second")):
+        with open(name, "rb") as file:
+            assert file.read() == content
+    assert list(load("bad", [])) == ["forage"]
+
+
+def test_a_failed_save_is_reported_and_the_robot_goes_on():
+    robot = Bench([forage()], memory="nowhere/memory")
+    robot.tick()
+    assert robot.runtime.tick(120_000)
+    assert robot.tick() != (0, 0)
+    assert robot.board.armed
+    assert "could not be saved" in robot.said("note")[0][2]
+
+
+def test_the_pause_waits_for_a_calm_moment_between_trials():
+    def back(bot):
+        yield bot.drive(-50, -50, ms=100)
+
+    robot = Bench([State("evade", [back], when=near, trial_ms=400), forage(trial_ms=60)], memory="pause")
+    assert not robot.runtime.tick(119_900)
+    robot.tick()
+    robot.board.range_mm = 100
+    assert not any(robot.runtime.tick(20) for _ in range(10))
+    robot.board.range_mm = 1000
+    assert [robot.runtime.tick(20) for _ in range(3)] == [False, False, True]
+    assert (robot.motors, robot.board.halts, robot.board.armed) == ((0, 0), 1, True)
+    assert robot.tick() != (0, 0)
+    assert len(robot.said("saved")) == 1
+    robot.tick(10)
+    assert [fields[6] for fields in robot.said("trial") if fields[3] == "evade"] == [400]
+
+
+def test_a_robot_that_is_never_calm_saves_within_ten_minutes():
+    robot = Bench([forage(when=lambda bot: True), State("rest", [steady(0)])], memory="busy")
+    assert [robot.runtime.tick(60_000) for _ in range(10)] == [False] * 9 + [True]
+
+
+def test_nothing_is_written_while_nothing_is_learned():
+    robot = Bench([State("s", [steady(5)])], memory="idle")
+    assert not any(robot.runtime.tick(60_000) for _ in range(12))
+    assert "idle" not in os.listdir()
+
+
+def test_a_reward_after_the_stop_is_saved_too():
+    state = forage("a", reward=HOST)
+    robot = run("late", 1, state)
+    robot.command("reward", 1, 730)
+    robot.tick(100)
+    assert tallies(Bench([state], memory="late")) == {"a": (1, 730000)}
+    assert len(robot.said("saved")) == 2
