@@ -17,21 +17,21 @@ def cruise(bot: "Bot", effort: int = 80) -> "Manoeuvre":
         yield bot.drive(effort, effort)
 
 
-def wander(bot: "Bot", effort: int = 55, turn: int = 25, ms: int = 700) -> "Manoeuvre":
+def wander(bot: "Bot", effort: int = 50, turn: int = 30, ms: int = 700) -> "Manoeuvre":
     """Take a new curve at random every `ms`."""
     while True:
         steer = bot.random(-turn, turn)
         yield bot.drive(effort + steer, effort - steer, ms)
 
 
-def spiral(bot: "Bot", effort: int = 70, ms: int = 150) -> "Manoeuvre":
+def spiral(bot: "Bot", effort: int = 60, ms: int = 200) -> "Manoeuvre":
     """Circle to the left, ever wider: the inner wheel gains one percent every `ms`."""
     while True:
         for inner in range(effort // 4, effort + 1):
             yield bot.drive(inner, effort, ms)
 
 
-def zigzag(bot: "Bot", effort: int = 70, inner: int = 25, ms: int = 900) -> "Manoeuvre":
+def zigzag(bot: "Bot", effort: int = 60, inner: int = 20, ms: int = 900) -> "Manoeuvre":
     """Sweep right and left in turn."""
     yield bot.drive(effort, inner, ms // 2)
     while True:
@@ -39,13 +39,15 @@ def zigzag(bot: "Bot", effort: int = 70, inner: int = 25, ms: int = 900) -> "Man
         yield bot.drive(effort, inner, ms)
 
 
-def bounce(bot: "Bot", effort: int = 60, near_mm: int = 500) -> "Manoeuvre":
+def bounce(bot: "Bot", effort: int = 70, near_mm: int = 550) -> "Manoeuvre":
     """Drive straight on, and turn on the spot from anything nearer than `near_mm`."""
     while True:
         while bot.range_mm >= near_mm:
             yield bot.drive(effort, effort)
         spin = effort if bot.random(0, 1) else -effort
-        yield bot.drive(spin, -spin, bot.random(300, 900))
+        yield bot.drive(spin, -spin, bot.random(400, 800))
+        while bot.range_mm < near_mm:
+            yield bot.drive(spin, -spin)
 
 
 def back_left(bot: "Bot", effort: int = 60, back_ms: int = 400, turn_ms: int = 500) -> "Manoeuvre":

@@ -1,9 +1,12 @@
 """The physics: efforts go in, time passes, and physical readings come out. It knows nothing of programs."""
 
 import math
+from collections.abc import Callable
+from itertools import chain, count
 from random import Random
 
 import pymunk
+from numpy.random import RandomState
 
 from tropism_boards.parts import Chassis
 from tropism_sim.floor import Floor
@@ -14,7 +17,7 @@ MAX_STEP_MS = 20
 WALL_MM = 500
 FRICTION = 0.5  # Of each surface; a pair has the product.
 
-SONAR_RAYS = tuple(math.radians(degrees) for degrees in (-15, -7.5, 0, 7.5, 15))
+SONAR_RAYS = tuple(math.radians(degrees) for degrees in (0, -15, 15, -7.5, 7.5))
 SONAR_MIN_MM = 20
 SONAR_MAX_MM = 4000
 FLOOR_SENSOR_AHEAD = 0.7  # Of the robot's radius.
@@ -55,16 +58,16 @@ class Arena:
         """The patches of this part of the run, eaten or not. A new list whenever the world changes."""
 
         # Apart, so that how often a sensor is read does not change where the robot goes.
-        self._motion = Random(f"motion {seed}")
-        self._sensing = Random(f"sensing {seed}")
-        self._noise = world.robot.noise
+        self._slip = _noise([seed, 0], world.robot.noise)
+        self._jitter = _noise([seed, 1], world.robot.noise)
         self._left_mm_s = self._right_mm_s = 0.0
-        self._load = self._drained = 0.0
+        self._load = 0.0
+        self._charge = 1.0
         self._fresh_mv = max(FRESH_BATTERY_MV, 1.3 * chassis.low_battery_mv)
         self._floor = Floor(world.food)
         self._space = _build_space(world)
         self._body = self._add_robot()
-        self._all_hunters = [Hunter(predator, self._motion) for predator in world.predator]
+        self._all_hunters = [Hunter(it, Random(f"{seed} {n}")) for n, it in enumerate(world.predator)]
         self._changes = sorted({time for v in (*world.food, *world.predator) for time in v.times_ms()})
         self._change_world()
         self._graze()
@@ -77,18 +80,18 @@ class Arena:
     def range_mm(self) -> float | None:
         """One ping: the nearest thing in the sonar's cone, or None if nothing echoes."""
         x, y = self._ahead(1)
-        nearest = math.inf
+        nearest: float = SONAR_MAX_MM
         for ray in SONAR_RAYS:
-            reach, angle = min(nearest, SONAR_MAX_MM), self.heading + ray
-            end = x + reach * math.cos(angle), y + reach * math.sin(angle)
+            angle = self.heading + ray
+            end = x + nearest * math.cos(angle), y + nearest * math.sin(angle)
             if hit := self._space.segment_query_first((x, y), end, 0, _NOT_THE_ROBOT):
-                nearest = hit.alpha * reach
+                nearest *= hit.alpha
             if nearest <= SONAR_MIN_MM:
                 break
-        if nearest == math.inf:
+        if nearest == SONAR_MAX_MM:
             return None
         spread = SONAR_NOISE_MM + SONAR_NOISE_SHARE * nearest
-        return min(SONAR_MAX_MM, max(SONAR_MIN_MM, self._sensing.gauss(nearest, spread * self._noise)))
+        return min(SONAR_MAX_MM, max(SONAR_MIN_MM, nearest + spread * self._jitter()))
 
     def floor(self) -> float:
         """0 is white and 1000 black."""
@@ -102,8 +105,9 @@ class Arena:
         return self._light(self.heading - LIGHT_SENSOR_ANGLE)
 
     def battery_mv(self) -> float:
-        volts = self._fresh_mv * self._charge() * (1 - BATTERY_SAG * self._load)
-        return max(0, self._sensing.gauss(volts, ANALOGUE_NOISE * self._noise))
+        return self._charge * (
+            self._fresh_mv * (1 - BATTERY_SAG * self._load) + ANALOGUE_NOISE * self._jitter()
+        )
 
     def _step(self, ms: float) -> None:
         self.time_ms += ms
@@ -129,18 +133,16 @@ class Arena:
         left, right = self.efforts
         self._load = (abs(left) + abs(right)) / 200
         if robot.battery_minutes:
-            self._drained += self._load * ms / (robot.battery_minutes * 60_000)
-        top = self.chassis.top_speed_mm_s * self._charge()
+            fade = BATTERY_FADE * self._load * ms / (robot.battery_minutes * 60_000)
+            self._charge = max(0, self._charge - fade)
+        top = self.chassis.top_speed_mm_s * self._charge
         left = _past_dead_band(left, robot.dead_band) * top * (1 - robot.mismatch / 200)
         right = _past_dead_band(right, robot.dead_band) * top * (1 + robot.mismatch / 200)
         follow = 1 - math.exp(-ms / robot.motor_lag_ms) if robot.motor_lag_ms else 1
         self._left_mm_s += (left - self._left_mm_s) * follow
         self._right_mm_s += (right - self._right_mm_s) * follow
-        slip = WHEEL_SLIP * self._noise * math.sqrt(MAX_STEP_MS / ms)
-        return self._left_mm_s * self._motion.gauss(1, slip), self._right_mm_s * self._motion.gauss(1, slip)
-
-    def _charge(self) -> float:
-        return max(0, 1 - BATTERY_FADE * self._drained)
+        slip = WHEEL_SLIP * math.sqrt(MAX_STEP_MS / ms)
+        return self._left_mm_s * (1 + slip * self._slip()), self._right_mm_s * (1 + slip * self._slip())
 
     def _graze(self) -> None:
         x, y = self._ahead(FLOOR_SENSOR_AHEAD)
@@ -159,7 +161,8 @@ class Arena:
         return self._analogue(light)
 
     def _analogue(self, level: float) -> float:
-        return min(1000, max(0, self._sensing.gauss(level, ANALOGUE_NOISE * self._noise)))
+        level += ANALOGUE_NOISE * self._jitter()
+        return 0 if level < 0 else 1000 if level > 1000 else level
 
     def _add_robot(self) -> pymunk.Body:
         body = pymunk.Body(1, math.inf)
@@ -192,7 +195,14 @@ class Arena:
 
 def _past_dead_band(effort: float, dead_band: float) -> float:
     """The share of top speed that an effort gives."""
-    return math.copysign(max(0, abs(effort) - dead_band) / (100 - dead_band), effort)
+    beyond = effort - dead_band if effort > dead_band else effort + dead_band if effort < -dead_band else 0
+    return beyond / (100 - dead_band)
+
+
+def _noise(seed: list[int], scale: float) -> Callable[[], float]:
+    """Normal deviates, drawn in blocks for speed from the generator that NumPy promises never to change."""
+    random = RandomState(seed)
+    return chain.from_iterable(random.normal(0, scale, 4096).tolist() for _ in count()).__next__
 
 
 def _build_space(world: World) -> pymunk.Space:

@@ -5,16 +5,21 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, field
 
+from tropism.errors import TropismError
+
 FORMAT = 1
 MAX_SIDE_MM = 50_000
-MAX_PATCHES = 1000
-MAX_OBSTACLES = 200
+LIMITS = {"post": 200, "box": 200, "food": 1000, "predator": 10, "lamp": 10}
 
 Side = Annotated[float, Meta(ge=300, le=MAX_SIDE_MM)]
 Distance = Annotated[float, Meta(ge=0, le=MAX_SIDE_MM)]
 Size = Annotated[float, Meta(ge=5, le=MAX_SIDE_MM)]
 Radius = Annotated[float, Meta(ge=5, le=1000)]
 Time = Annotated[float, Meta(ge=0, le=1_000_000)]
+
+
+class WorldError(TropismError):
+    """A mistake in a world file."""
 
 
 class Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -29,15 +34,30 @@ class Thing(Table, frozen=True, kw_only=True):
         """How far it extends from its centre, along x and y."""
         return 0, 0
 
+    def is_scattered(self) -> bool:
+        return False
 
-class Post(Thing, frozen=True, kw_only=True):
+
+class Disc(Thing, frozen=True, kw_only=True):
+    """Something round, or `count` of them scattered up to a spread away from the centre."""
+
     radius_mm: Radius
+    count: Annotated[int, Meta(ge=1)] = 1
+    spread_x_mm: Distance = 0
+    spread_y_mm: Distance = 0
 
     def reach(self) -> tuple[float, float]:
-        return self.radius_mm, self.radius_mm
+        return self.spread_x_mm + self.radius_mm, self.spread_y_mm + self.radius_mm
 
     def distance(self, x: float, y: float) -> float:
         return math.hypot(x - self.x_mm, y - self.y_mm) - self.radius_mm
+
+    def is_scattered(self) -> bool:
+        return self.count > 1 or self.spread_x_mm > 0 or self.spread_y_mm > 0
+
+
+class Post(Disc, frozen=True, kw_only=True):
+    pass
 
 
 class Box(Thing, frozen=True, kw_only=True):
@@ -52,7 +72,7 @@ class Box(Thing, frozen=True, kw_only=True):
         return math.hypot(max(0, abs(x - self.x_mm) - across), max(0, abs(y - self.y_mm) - up))
 
 
-class Visitor(Thing, frozen=True, kw_only=True):
+class Visitor(Disc, frozen=True, kw_only=True):
     """Something that may be there for only part of a run."""
 
     from_minute: Time = 0
@@ -70,17 +90,8 @@ class Visitor(Thing, frozen=True, kw_only=True):
 
 
 class Food(Visitor, frozen=True, kw_only=True):
-    """A dark patch, or `count` of them scattered up to a spread away from the centre."""
-
-    radius_mm: Radius
-    count: Annotated[int, Meta(ge=1, le=MAX_PATCHES)] = 1
-    spread_x_mm: Distance = 0
-    spread_y_mm: Distance = 0
     regrow_s: Time | None = None
     darkness: Annotated[float, Meta(ge=0, le=1000)] = 900
-
-    def reach(self) -> tuple[float, float]:
-        return self.spread_x_mm + self.radius_mm, self.spread_y_mm + self.radius_mm
 
 
 class Predator(Visitor, frozen=True, kw_only=True):
@@ -89,9 +100,6 @@ class Predator(Visitor, frozen=True, kw_only=True):
     sight_mm: Distance = 1000
     chase_s: Time = 10
     rest_s: Time = 20
-
-    def reach(self) -> tuple[float, float]:
-        return self.radius_mm, self.radius_mm
 
 
 class Lamp(Thing, frozen=True, kw_only=True):
@@ -117,15 +125,16 @@ class World(Table, frozen=True, kw_only=True):
     width_mm: Side
     height_mm: Side
     robot: Robot = field(default_factory=Robot)
-    post: Annotated[tuple[Post, ...], Meta(max_length=MAX_OBSTACLES)] = ()
-    box: Annotated[tuple[Box, ...], Meta(max_length=MAX_OBSTACLES)] = ()
-    food: Annotated[tuple[Food, ...], Meta(max_length=MAX_PATCHES)] = ()
-    predator: Annotated[tuple[Predator, ...], Meta(max_length=10)] = ()
-    lamp: Annotated[tuple[Lamp, ...], Meta(max_length=10)] = ()
+    post: tuple[Post, ...] = ()
+    box: tuple[Box, ...] = ()
+    food: tuple[Food, ...] = ()
+    predator: tuple[Predator, ...] = ()
+    lamp: tuple[Lamp, ...] = ()
 
     def start(self) -> tuple[float, float]:
         x, y = self.robot.x_mm, self.robot.y_mm
         return self.width_mm / 2 if x is None else x, self.height_mm / 2 if y is None else y
 
-    def obstacles(self) -> tuple[Post | Box, ...]:
-        return *self.post, *self.box
+
+def label(table: str, index: int) -> str:
+    return f"[[{table}]] number {index + 1}"

@@ -53,8 +53,8 @@ def load(tmp_path, content):
         ),
         (ROOM + FOOD + "from_minute = 5\nuntil_minute = 5", "until_minute: it must be later"),
         (ROOM + FOOD + "count = 2", "[[food]] number 1, count: there is room for only 1"),
-        (ROOM + (FOOD + "count = 600\n") * 2, "1200 patches in all, and the limit is 1000"),
-        (ROOM + BOX * 201, "box: there may be at most 200"),
+        (ROOM + (FOOD + "count = 600\n") * 2, "[[food]]: there are 1200 in all, and the limit is 1000"),
+        (ROOM + BOX * 201, "[[box]]: there are 201 in all, and the limit is 200"),
     ],
     ids=lambda value: repr(value[-30:]),
 )
@@ -82,6 +82,14 @@ def test_scattered_food_keeps_apart_in_its_spread_and_off_obstacles(tmp_path):
     )
     assert min(itertools.starmap(math.dist, itertools.combinations(spots, 2))) > 100
     assert load(tmp_path, content) == world
+
+
+def test_scattered_posts_leave_room_to_start_and_to_pass(tmp_path):
+    world = load(tmp_path, ROOM + "[[post]]\nx_mm=1000\ny_mm=500\nradius_mm=20\ncount=3\nspread_x_mm=900")
+    places = sorted([1000, *(post.x_mm for post in world.post)])
+    assert len(places) == 4
+    assert min(right - left for left, right in itertools.pairwise(places)) >= 370
+    assert load_world(tmp_path / "mine.toml", robot_radius_mm=100) == world
 
 
 def test_an_unknown_world_is_answered_with_the_shipped_ones():
