@@ -17,7 +17,7 @@ _SPAN = const(13)
 _LEARNS = const(18)
 _ROWS = const(22)
 _WEIGHT = const(5)
-_ROW = const(13)
+_ROW = const(16)
 _ONE = const(1 << 28)
 
 

@@ -43,9 +43,9 @@ _TRIES = const(0)
 _COUNT = const(1)  # tries that have been scored
 _MEAN = const(2)  # in levels, rounded down
 _REST = const(3)  # the remainder of that division, which keeps the mean exact
-_SCORE = const(4)  # the estimate, in levels. Words 5 to 11 belong to a subclass
-_UNTRIED = const(12)  # 1 until the first try
-_ROW = const(13)
+_SCORE = const(4)  # the estimate, in levels. Words 5 to 14 belong to a subclass
+_UNTRIED = const(15)  # 1 until the first try
+_ROW = const(16)
 
 _CAP = const(1 << 29)
 _CERTAIN = const(10000)
@@ -113,7 +113,7 @@ class Policy:
             words[_SHIFT] += 1
         Policy._refresh(self)
         self._settings: dict[str, Any] = {}
-        # On a Pico a lookup costs 2 us, and 3 more for each class searched. These lines spare a third of a play.
+        # On a Pico a lookup costs 2 us, and 3 more for each class searched, so these are made ready.
         self._operands: tuple[ptr32, Any, Any] = (words, low, 16)
         self.select, self.update = self.select, self.update  # type: ignore[method-assign]
 

@@ -16,12 +16,12 @@ _END = const(12)
 _SHIFT = const(14)
 _ROWS = const(22)
 _WEIGHT = const(5)
-_ROW = const(13)
+_ROW = const(16)
 _HALVINGS = const(23)
 
 
 def set_temperature(policy: "Policy", temperature: "float | None", coarseness: int) -> None:
-    """Prepare `soft_draw` for values that count in 2**`coarseness` levels. The default is a tenth of the range."""
+    """Prepare `soft_draw` for values in 2**`coarseness` levels. The default is a tenth of the range."""
     words = policy.words
     low, high = policy.rewards
     fine = policy._amount("temperature", temperature, (high - low) * 100, 1, 65534000)

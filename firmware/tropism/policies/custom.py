@@ -13,7 +13,7 @@ _LEARNS = const(18)
 _ROWS = const(22)
 _COUNT = const(1)
 _MEAN = const(2)
-_ROW = const(13)
+_ROW = const(16)
 
 _MOST_REPLAYED = const(100)
 

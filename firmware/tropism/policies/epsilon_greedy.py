@@ -17,7 +17,7 @@ _PLAYS = const(15)
 _CHANCE = const(19)
 _ROWS = const(22)
 _SCORE = const(4)
-_ROW = const(13)
+_ROW = const(16)
 _MILLION = const(1000000)
 
 

@@ -23,8 +23,8 @@ _TRIES = const(0)
 _COUNT = const(1)
 _MEAN = const(2)
 _SCORE = const(4)
-_PRIOR = const(11)  # the initial value in levels, plus one; 0 if there is none
-_ROW = const(13)
+_PRIOR = const(14)  # the initial value in levels, plus one; 0 if there is none
+_ROW = const(16)
 
 
 @micropython.viper

@@ -12,7 +12,7 @@ _COUNT = const(1)
 _MEAN = const(2)
 _WEIGHT = const(5)  # all together below 2**30, and not all 0
 _TICKETS = const(6)
-_ROW = const(13)
+_ROW = const(16)
 _ONE = const(1 << 28)
 _CERTAIN = const(10000)
 

@@ -15,7 +15,7 @@ _END = const(12)
 _ROWS = const(22)
 _SCORE = const(4)
 _WEIGHT = const(5)
-_ROW = const(13)
+_ROW = const(16)
 
 
 class Proportional(Greedy):

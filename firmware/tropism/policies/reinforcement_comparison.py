@@ -20,7 +20,7 @@ _ROWS = const(22)
 _COUNT = const(1)
 _MEAN = const(2)
 _PREFERENCE = const(7)  # above _NEUTRAL, in 2**_COARSENESS levels. It stops 64 ranges or more either way
-_ROW = const(13)
+_ROW = const(16)
 _END = const(12)
 _COARSENESS = const(4)
 _NEUTRAL = const(1 << 28)
@@ -81,7 +81,7 @@ class ReinforcementComparison(Policy):
         return ((_REFERENCE, self.words[_SPAN] + 1),), ((_PREFERENCE, _KEENEST),)
 
     def _adopt(self, rows: "list[int]") -> None:
-        """Prefer arms as Softmax would, by their means. One without a mean starts level with the favourite."""
+        """Prefer arms as Softmax would, by their means. One without a mean starts at the top."""
         words = self.words
         for row in rows:
             words[row + _PREFERENCE] = _NEUTRAL + (words[row + _MEAN] >> _COARSENESS)

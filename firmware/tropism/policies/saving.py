@@ -18,7 +18,7 @@ _TRIES = const(0)
 _COUNT = const(1)
 _MEAN = const(2)
 _REST = const(3)
-_ROW = const(13)
+_ROW = const(16)
 _CAP = const(1 << 29)
 
 

@@ -19,7 +19,7 @@ _COUNT = const(1)
 _MEAN = const(2)
 _SCORE = const(4)  # _TALLY, or 0 for an arm that has been tried and never answered
 _TALLY = const(5)  # _EVEN + successes - failures, which ranks arms as their tallies would
-_ROW = const(13)
+_ROW = const(16)
 _EVEN = const(1 << 29)
 _LARGEST = const(0x3FFFFFFF)
 

@@ -32,7 +32,7 @@ _CENTRE = const(5)  # of Beta(a, b): a / (a + b), in 1/2**16; 0 if out of date
 _SPREAD_A = const(6)  # 1 / (3 sqrt(a)), in 1/2**15
 _SPREAD_B = const(7)
 _SAMPLE = const(8)
-_ROW = const(13)
+_ROW = const(16)
 _LARGEST = const(0x3FFFFFFF)
 _LONGEST_MEMORY = const(65000)
 

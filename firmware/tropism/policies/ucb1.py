@@ -30,8 +30,9 @@ _ROWS = const(22)
 _TRIES = const(0)
 _SCORE = const(4)
 _REACH = const(5)  # sqrt(_GAIN / tries)
-_UNTRIED = const(12)
-_ROW = const(13)
+_UNTRIED = const(15)
+_ROW = const(16)
+_ROW_BITS = const(4)
 _CAP = const(1 << 29)
 _NEVER = const(_CAP + 1)
 _CERTAIN = const(10000)
@@ -123,7 +124,7 @@ class UCB1(Greedy):
         words[row + _TRIES] = tries + 1
         words[_PLAYS] = words[_PLAYED] = plays + 1
         words[_LAST] = row
-        return (row - _ROWS) // _ROW
+        return row - _ROWS >> _ROW_BITS
 
     def bonus(self, arm: int) -> "int | None":
         words, row = self.words, self._row(arm)
