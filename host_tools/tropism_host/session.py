@@ -34,7 +34,7 @@ class Session:
         self._dispatching = threading.Lock()
         self._serial_number: str | None = None
         self._boot = ""
-        self._entry = self._reports = 0
+        self._entry = self._reports = self._starts = 0
         self._started_boot: str | None = None
         self._stop_owed = self._closed = False
 
@@ -50,19 +50,25 @@ class Session:
         self._serial_number = next(
             (it.serial_number for it in serial_boards() if it.address == self.port), None
         )
-        threading.Thread(target=self._keep, name="tropism session", daemon=True).start()
+        for duty in (self._keep_connected, self._insist_on_stop):
+            threading.Thread(target=duty, name="tropism session", daemon=True).start()
 
     def start(self) -> None:
+        if not wait_until(lambda: not self._stop_owed, _LAST_CHANCE_S):
+            raise RobotError("the robot has yet to answer the last stop")
         robot = self.robot
         if not robot.running:
+            self._starts += 1
             self._started_boot = robot.hello.boot  # first: a start without an answer may still arrive
             robot.start()
 
     def stop(self) -> None:
         """Raises RobotError if the robot is out of reach. It is then stopped as soon as it is back."""
-        self._stop_owed = True
+        self._stop_owed, starts = True, self._starts
         self.robot.stop()
-        self._stop_owed, self._started_boot = False, None
+        if starts == self._starts:  # or else this was a second stop, and a start has passed it
+            self._started_boot = None
+        self._stop_owed = False
 
     def reward(self, trial: str, reward: int) -> bool:
         """As `Robot.reward`, but it waits for a robot that is out of reach."""
@@ -79,7 +85,7 @@ class Session:
     def release(self) -> None:
         """Stop the robot if it was started from here, and has not rebooted since."""
         if self._started_boot == self._boot:
-            with suppress(RobotError):
+            with suppress(TropismError):
                 self.stop()
 
     def close(self) -> None:
@@ -112,16 +118,21 @@ class Session:
         self.trouble = why
         robot, self._robot = self._robot, None
         if robot:
-            with suppress(RobotError):
+            with suppress(Exception):  # a dead link raises whatever killed it
                 robot.close()
 
-    def _keep(self) -> None:
+    def _insist_on_stop(self) -> None:
+        while not self._closed:
+            if self._stop_owed:
+                with suppress(TropismError):
+                    self.stop()
+            time.sleep(_RETRY_S / 5)
+
+    def _keep_connected(self) -> None:
         while not self._closed:
             try:
                 if self._robot is None:
                     self._connect()
-                if self._stop_owed:
-                    self.stop()
                 for _ in self.robot.trials():
                     pass  # they would pile up unread, and this is where a dead link shows
             except Exception as error:

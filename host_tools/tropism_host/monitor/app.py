@@ -59,7 +59,8 @@ class Monitor(App[None]):
 
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("s,S", "start", "start"),
+        # Both have priority, or a stop could be handled before a start that was typed just ahead of it.
+        Binding("s,S", "start", "start", priority=True),
         Binding("space,x,X", "stop", "STOP", priority=True),
         Binding("g,G,plus", "judge(True)", "good"),
         Binding("b,B,minus", "judge(False)", "bad"),

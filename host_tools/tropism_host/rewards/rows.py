@@ -15,6 +15,7 @@ MAX_LINE = 65_536
 _MAX_TITLES = 20
 _REWARD_NAMES = ("reward", "rewards")
 _ID_NAMES = ("id", "trialid", "trial")
+_SUMMARIES = ("total", "totals", "grandtotal", "sum", "average", "mean")
 _DELIMITERS = "\t;|,"
 
 
@@ -57,7 +58,7 @@ class Rows:
                 self._header, titles = header, None
                 continue
             row = self._row(line)
-            if titles is not None and row.is_prose and len(titles) < _MAX_TITLES:
+            if titles is not None and len(titles) < _MAX_TITLES and (row.is_prose or line.strip() == '""'):
                 titles.append((row, line))
                 continue
             yield from self._without_header(titles or [])
@@ -109,6 +110,9 @@ class Rows:
                 cells = _split(chain([line], () if self._answers else self._lines), delimiter)
                 fields = dict(zip(names, chain(cells, repeat("")), strict=False))
                 row = row._replace(trial=_trial(fields))
+                if row.trial is None and cells and _key(cells[0]) in _SUMMARIES:
+                    row = row._replace(trial="")
+                    raise Unusable(f"{quoted(cells[0])} sums up other rows; delete it")
                 if len(cells) > len(names) and any(cells[_reward_column(names) + 1 :]):
                     raise Unusable("it has more cells than the header; write decimals with a point")
                 return row._replace(amount=self._amount(fields[names[_reward_column(names)]], delimiter))

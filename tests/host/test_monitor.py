@@ -1,0 +1,363 @@
+import asyncio
+import json
+import os
+import re
+import select
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import asynccontextmanager
+from functools import wraps
+from unittest.mock import patch
+
+import pytest
+
+from bench import near, steady
+from pupil import ARMS, address_in, credited, launch, overhear, press_button, pupil
+from served import serve, until
+from tropism import HOST, State
+from tropism_host import Refused, RobotError, events, session
+from tropism_host.monitor import app as app_module
+from tropism_host.monitor import lines
+from tropism_host.monitor.app import MAX_LOGGED, Help, Monitor
+from tropism_host.monitor.picture import MAX_PLOTTED
+from tropism_host.monitor.watch import watch
+from tropism_host.ports import Found
+from tropism_host.recording import Recording
+from tropism_host.session import Session
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs a pty or POSIX signals")
+HOUR = 3_600_000
+
+
+def driven(test):
+    @wraps(test)
+    def run(**fixtures):
+        # After each key the pilot waits for an idle process, which one that serves a robot never is.
+        with patch("textual.app.wait_for_idle", asyncio.sleep):
+            asyncio.run(test(**fixtures))
+
+    return run
+
+
+class User:
+    def __init__(self, pilot):
+        self.app, self.press = pilot.app, pilot.press
+
+    def screen(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    async def wait(self, condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline, self.screen()
+            await asyncio.sleep(0.02)
+
+    async def see(self, *patterns):
+        await self.wait(lambda: all(re.search(pattern, self.screen()) for pattern in patterns))
+
+
+@asynccontextmanager
+async def monitor(address):
+    link = Session(address, 115_200)
+    app = Monitor(link)
+    link.listeners.append(app.observe)
+    link.open()
+    app.show = lambda goes_on: setattr(app, "goes_on", goes_on)  # the pilot runs the app instead
+    watch(app, link, None, lambda: False)
+    try:
+        async with app.run_test(size=(80, 24)) as pilot:
+            user = User(pilot)
+            await user.see("RUNNING|STOPPED|FAULT")
+            yield user
+    finally:
+        link.close()
+        app.controls.close()
+
+
+def end_trial(served, state=0):
+    with served.lock:
+        served.runtime.learners[state].gather(HOUR)
+
+
+@driven
+async def test_keys_start_judge_force_freeze_and_stop(tmp_path):
+    with serve(pupil(trial_ms=HOUR, rewards=(-5, 5)), address_in(tmp_path)) as served:
+        entries = overhear(served)
+        async with monitor(served.address) as user:
+            await user.see("STOPPED", r"battery +6\.00 V", "range_mm +1000", "tick time", "link losses +0")
+            await user.press("g")
+            await user.see("no trial is running")
+            await user.press("s")
+            await user.see("RUNNING", f"learn: [abcd] .*{served.bench.boot}-1")
+            await user.press("b", "g", "down", "down", "f")
+            await user.see("GOOD held", r"c +forced")
+            assert not credited(entries)
+            end_trial(served)
+            await user.see(r"learn: c \(forced\)", r"■ [abcd] .* 1 +5 +5 +[\d.]+ ")
+            await user.press("b")
+            end_trial(served)
+            await user.see(r"Last: c \(forced\) rewarded -5", r"-5 █▁ +\n +f ")
+            assert credited(entries) == {1: 5, 2: -5}
+            await user.press("f", "z", "g")
+            await user.see("FROZEN")
+            assert (served.runtime.learners[0].forced, served.runtime.learners[0].frozen) == (None, True)
+            await user.press("question_mark")
+            assert isinstance(user.app.screen, Help)
+            await user.press("space")
+            await user.wait(lambda: not served.runtime.running)
+            await user.press("escape")
+            await user.see("STOPPED", "-3 was abandoned")
+            await user.press("s")
+            await user.see("RUNNING")
+            await user.press("q")
+        assert not served.runtime.running
+        assert len(credited(entries)) == 2
+
+
+@driven
+async def test_it_joins_mid_trial_and_leaves_the_robot_running(tmp_path):
+    states = [State("dodge", ARMS, when=near, trial_ms=HOUR, reward=HOST), *pupil(trial_ms=HOUR)]
+    with serve(states, address_in(tmp_path)) as served:
+        entries = overhear(served)
+        press_button(served)
+        until(lambda: served.runtime.journal.trials)
+        async with monitor(served.address) as user:
+            await user.see("learn: [abcd]")
+            await user.press("s", "g")
+            served.bench.board.range_mm = 100
+            await user.see("GOOD held for learn", "dodge: [abcd]")
+            await user.press("b")
+            end_trial(served, 0)
+            end_trial(served, 1)
+            await user.wait(lambda: len(credited(entries)) == 2)
+        assert credited(entries) == {1: 1000, 2: 0}
+        assert served.runtime.running
+
+
+@driven
+async def test_stop_overtakes_commands_that_are_stuck(tmp_path):
+    with serve(pupil(), address_in(tmp_path)) as served:
+        press_button(served)
+        async with monitor(served.address) as user:
+            stuck = threading.Event()
+            user.app._session.robot.freeze = lambda _: stuck.wait(60)
+            await user.press("z", "s", "x")
+            await user.see("STOPPED")
+            stuck.set()
+            await user.press("f")
+            await user.see("is forced to a")
+            assert not served.runtime.running
+
+
+@posix
+@driven
+async def test_it_survives_unplugging_and_remembers_that_it_started_the_robot(tmp_path):
+    plug = serve(pupil(trial_ms=HOUR), tmp_path / "robot")
+    bench = (served := plug.__enter__()).bench
+    async with monitor(served.address) as user:
+        await user.press("s")
+        await user.see("learn: [abcd]")
+        await user.press("g")
+        plug.__exit__(None, None, None)
+        await user.see("NO LINK", r"plugged|no\s+port")
+        served.runtime.learners[0].gather(HOUR)
+        replug = serve(pupil(), tmp_path / "robot")
+        replug.__enter__().bench = bench
+        await user.see("RUNNING", "Connected again")
+        assert user.app.picture.lost_entries
+        assert not user.app.controls.held
+    replug.__exit__(None, None, None)
+    assert not bench.runtime.running
+
+
+@posix
+def test_a_stop_is_owed_until_the_robot_is_back(tmp_path, monkeypatch):
+    monkeypatch.setattr(session, "_LAST_CHANCE_S", 0.05)
+    with serve(pupil(), tmp_path / "robot") as served:
+        link = Session(served.address, 115_200)
+        link.open()
+        link.start()
+    until(lambda: link.trouble)
+    with pytest.raises(RobotError):
+        link.stop()
+    with serve(pupil(), tmp_path / "robot") as again:
+        again.bench = served.bench
+        until(lambda: not served.runtime.running and not link.trouble)
+        link.start()
+    with pytest.raises(RobotError, match="may still be driving"):
+        link.close()
+
+
+def test_a_stop_that_a_later_command_overtakes_is_sent_again(tmp_path):
+    with serve(pupil(), address_in(tmp_path)) as served:
+        link = Session(served.address, 115_200)
+        link.open()
+        link.start()
+        with (
+            patch.object(link.robot, "stop", side_effect=Refused("stale", "overtaken")),
+            pytest.raises(Refused),
+        ):
+            link.stop()
+        until(lambda: not served.runtime.running)
+        link.close()
+
+
+@posix
+def test_a_board_is_found_again_by_its_serial_number(tmp_path, monkeypatch):
+    plugged = [Found(str(tmp_path / "one"), "Pico", serial_number="mine")]
+    monkeypatch.setattr(session, "serial_boards", lambda: plugged)
+    with serve(pupil(), tmp_path / "one"):
+        link = Session(plugged[0].address, 115_200)
+        link.open()
+        plugged = [Found(link.port, "Pico", serial_number="other")]
+    with serve(pupil(), tmp_path / "one"), serve(pupil(), tmp_path / "two") as served:
+        until(lambda: "is unplugged" in (link.trouble or ""))
+        plugged.append(Found(served.address, "Pico", serial_number="mine"))
+        until(lambda: not link.trouble)
+        assert link.robot.port == served.address
+        link.close()
+
+
+@driven
+async def test_after_a_reboot_the_robot_is_no_longer_its_to_stop(tmp_path):
+    with serve(pupil(), address_in(tmp_path)) as served:
+        async with monitor(served.address) as user:
+            await user.press("s")
+            await user.see("RUNNING")
+            served.reboot()
+            await user.see("STOPPED", f"robot {served.bench.boot}")
+            press_button(served)
+            await user.see("RUNNING")
+        assert served.runtime.running
+
+
+@driven
+async def test_many_behaviours_scroll_and_what_a_robot_says_stays_text(tmp_path):
+    def broken(bot):
+        yield bot.drive(10, 10, ms=100)
+        raise ValueError("[/red] \x1b[31m")
+
+    crowd = [(f"way{index}", steady(10)) for index in range(62)]
+    arms = [("[b]x\x1b[2J\n" + "long" * 12, steady(10)), *crowd, ("broken", broken)]
+    with serve([State("[/]s", arms, reward=lambda bot: 1)], address_in(tmp_path)) as served:
+        async with monitor(served.address) as user:
+            with served.lock:
+                served.runtime.print("[link=x]hi[/] \x1b]0;title\x07")
+            await user.see(re.escape(r"[b]x\x1b[2J\nlong"), re.escape(r"[link=x]hi[/] \x1b]0;title\x07"))
+            await user.see(re.escape("Rewards of [/]s"))
+            await user.press(*["pagedown"] * 7, "f")
+            await user.see("broken +forced")
+            await user.press("g", "s", "l")
+            await user.see("FAULT: exception", "Traceback", re.escape(r"ValueError: [/red] \x1b[31m"))
+            assert "\x1b" not in user.screen()
+
+
+@driven
+async def test_its_buffers_are_bounded(tmp_path, monkeypatch):
+    monkeypatch.setattr(app_module, "MAX_LOGGED", MAX_LOGGED // 10)
+    with serve(pupil(), address_in(tmp_path)) as served:
+        async with monitor(served.address) as user:
+            when = {"host_time": 0, "robot_ms": 0}
+            trial = {"number": 1, "id": "x-1", "state": "learn", "behaviour": "a", "how": "policy"}
+            for batch in range(3):
+                for _ in range(MAX_PLOTTED):
+                    user.app.observe(events.Score(**when, **trial, source="host", reward=1))
+                    user.app.observe(events.Print(**when, text=f"batch {batch}"))
+                await user.see(f"batch {batch}")
+            assert len(user.app.picture.states["learn"].results) == MAX_PLOTTED
+            assert len(user.app.query_one("#log").lines) == MAX_LOGGED // 10
+
+
+def test_piped_it_prints_plain_lines_and_ends_quietly_with_its_reader(tmp_path):
+    with (
+        serve(pupil(), address_in(tmp_path)) as served,
+        launch("monitor", served.address, "--start") as process,
+    ):
+        assert re.fullmatch(r"[\d:]+  robot \w{6} on bench, standing\n", process.stdout.readline())
+        with served.lock:
+            served.runtime.print("[b]\x1b[2J")
+        wanted = [
+            r"print: \[b\]\\x1b\[2J$",
+            r"-1: learn [abcd] awaits its reward$",
+            "status: .*range_mm=1000",
+        ]
+        for line in process.stdout:
+            if not (wanted := [pattern for pattern in wanted if not re.search(pattern, line)]):
+                break
+        process.stdout.close()
+        assert (process.wait(60), process.stderr.read(), wanted) == (0, "", [])
+        assert not served.runtime.running
+
+
+@posix
+def test_json_lines_with_rewards_and_a_recording_until_it_is_killed(tmp_path):
+    (tmp_path / "r.csv").write_text("0.25\nNaN\n0.5\n", encoding="utf-8")
+    options = [tmp_path / "r.csv", "--scale", 100, "--json", "--start", "--record", tmp_path / "run.mcap"]
+    with serve(pupil(), tmp_path / "robot") as served, launch("monitor", served.address, *options) as process:
+        printed = []
+        while [event["reward"] for event in printed if event["type"] == "score"] != [25, 50]:
+            printed.append(json.loads(process.stdout.readline()))
+        process.send_signal(signal.SIGTERM)
+        printed += map(json.loads, process.stdout)
+        assert (process.wait(60), served.runtime.running) == (1, False)
+        assert "2 credited, 1 refused" in process.stderr.read()
+    recorded = [type(event).__name__.lower() for event in Recording(tmp_path / "run.mcap")]
+    assert [event["type"] for event in printed] == recorded
+    assert "stopped" in recorded
+
+
+def test_a_reader_that_stalls_costs_lines_and_no_memory(monkeypatch, capsys):
+    stalled = threading.Event()
+    monkeypatch.setattr(lines.Lines, "_write", lambda _: stalled.wait(60))
+    monkeypatch.setattr(lines, "wait_until", lambda *_: None)
+    output = lines.Lines(as_json=True)
+    for _ in range(lines.MAX_UNREAD + 5):
+        output.observe(events.Print(host_time=0, robot_ms=0, text="x"))
+    output.finish()
+    stalled.set()
+    assert output._unread.qsize() == lines.MAX_UNREAD
+    assert f"{lines.MAX_UNREAD + 5} events were left out" in capsys.readouterr().err
+
+
+@posix
+def test_in_a_terminal_rewards_come_by_pipe_and_keys_by_keyboard(tmp_path):
+    import fcntl
+    import termios
+
+    master, slave = os.openpty()
+    termios.tcsetwinsize(slave, (24, 80))
+    shown = bytearray()
+
+    def showing(text):
+        while select.select([master], [], [], 0)[0]:
+            shown.extend(os.read(master, 65536))
+        return text in shown
+
+    with serve(pupil(), tmp_path / "robot") as served:
+        entries = overhear(served)
+        process = subprocess.Popen(
+            [sys.executable, "-m", "tropism_host", "monitor", served.address, "-"],
+            stdin=subprocess.PIPE,
+            stdout=slave,
+            stderr=slave,
+            env=os.environ | {"TERM": "xterm-256color"},
+            start_new_session=True,
+            preexec_fn=lambda: fcntl.ioctl(1, termios.TIOCSCTTY, 0),
+        )
+        try:
+            process.stdin.write(b"7\n8\n")
+            process.stdin.close()
+            until(lambda: showing(b"STOPPED"))
+            os.write(master, b"s")
+            until(lambda: showing(b"RUNNING") and len(credited(entries)) == 2)
+            process.terminate()
+            until(lambda: showing(b"Rewards: 2 credited, 0 refused.") and process.poll() is not None)
+        finally:
+            process.kill()
+            os.close(master)
+            os.close(slave)
+        assert (process.returncode, served.runtime.running) == (0, False)
+        assert b"\x1b[?1049l" in shown  # the terminal is given back

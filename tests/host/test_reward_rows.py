@@ -1,0 +1,196 @@
+import io
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tropism.errors import TropismError
+from tropism_host.rewards import streams
+from tropism_host.rewards.arguments import port_and_file
+from tropism_host.rewards.cells import Scale, Unusable, read_amount
+from tropism_host.rewards.rows import MAX_LINE, Rows
+
+A, B = "kmwzbd-17", "kmwzbd-18"
+
+
+def read(content):
+    data = content if isinstance(content, bytes) else content.encode()
+    return list(Rows(io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="replace"), "r.csv"))
+
+
+def values(content):
+    return [(row.trial and row.trial.lower(), row.problem or row.amount.value) for row in read(content)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"id,reward\n{A},0.73\n{B},-2\n",
+        f"\ufeffID,Reward\r\n{A.upper()},0.73\r\n{B},-2",
+        f"id,reward\r{A},.73\r{B},\N{MINUS SIGN}2.0\r",
+        f"sep=;\nTrial ID;Reward (0-1)\n{A};0,73\n;\n\n{B};-2\n;\n",
+        f'trial,reward\n"{A}","0,73"\n"{B}", "-2"\n',
+        f"reward\tid\n7.3e-1\t{A}\n-2\t{B}\n",
+        f"Tuesday's run,2026,\n,,\ntrial,id,reward\n17,{A},0.73\n18,{B},-2,\n",
+        f'which,note,reward\n{A},"two\nlines, 5",0.73\nwhich,note,reward\n{B},caf\xe9,-2\n'.encode("cp1252"),
+        f"{A},0.73\n{B},-2\n",
+        f"{A};0,73\n{B}; -2\n",
+        f"{A} 0.73\n{B}, -2\n",
+        f'{{"id": "{A}", "reward": 0.73}}\n{{"id": "{B}", "reward": -2}}\n',
+        f'\ufeff{{"Trial": "{A}", "REWARD": "0.73", "rewards": [0, 1]}}\r\n\r\n {{"reward":-2,"of":"{B}"}}',
+    ],
+)
+def test_a_table_means_the_same_however_it_was_saved(content):
+    assert values(content) == [(A, 0.73), (B, -2)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["0.73\n1\n", "reward\n0,73\n1\n", 'My run\n""\nReward\n0.73\n\n1\n', '"0,73"\n1', '{"reward": 0.73}\n1'],
+)
+def test_bare_rewards(content):
+    assert values(content) == [(None, 0.73), (None, 1)]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (f"{A},NaN", "'NaN' is not a number"),
+        (f"{A},1e999", "not a number"),
+        (f"{A},1_0", "not a number"),
+        (f"{A},#DIV/0!", "not a number"),
+        (f"{A},", "empty"),
+        (A, "empty"),
+        (f"{A},0,73", "decimals with a point"),
+        ('{"reward": NaN}', "not a number"),
+        ('{"reward": null}', "not a number"),
+        ('{"reward": true}', "not a number"),
+        ('{"reward": [1]}', "not a number"),
+        ('{"score": 1}', "no key"),
+        ('{"reward": 1', "not JSON"),
+        pytest.param('{"reward": ' + "[" * 20_000, "not JSON", id="deep"),
+    ],
+)
+@pytest.mark.parametrize("first", ["id,reward", f"{B},5"])
+def test_a_bad_line_is_named_and_spares_the_next(first, line, cause):
+    *_, bad, good = read(f"{first}\n\n{line}\n{B},7\n")
+    assert (bad.line, bad.amount, good.line, good.amount.value) == (3, None, 4, 7)
+    assert cause in bad.problem
+
+
+def test_a_row_without_its_id_is_no_bare_reward():
+    assert values("id,reward\n,5\n") == [("", 5)]
+
+
+def test_a_row_of_totals_is_no_reward():
+    assert values("note,reward\nfine,5\nTotal:,5\n") == [
+        (None, 5),
+        ("", "'Total:' sums up other rows; delete it"),
+    ]
+
+
+def test_a_title_without_a_header_is_refused_and_takes_no_turn():
+    title, row = read("Tuesday\n5\n")
+    assert "put the header" in title.problem
+    assert (title.trial, row.trial, row.amount.value) == ("", None, 5)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("reward\n5\n".encode("utf-16"), "line 1: this is UTF-16"),
+        ("5\n".encode("utf-16-le"), "line 1: this is UTF-16"),
+        (f"id,seconds\n{A},5\n", "line 1: no column is called reward"),
+        ("reward,Reward\n1,2\n", "line 1: two columns"),
+        ('[\n  {"reward": 1},\n  {"reward": 2}\n]', "line 1: this is one JSON document"),
+        ('{\n  "reward": 1\n}', "line 1: this is one JSON document"),
+        pytest.param("5\n" + "1" * (MAX_LINE + 1), "line 2: it is over the limit of 65,536", id="long"),
+    ],
+)
+def test_a_file_that_cannot_be_understood_is_refused_whole(content, cause):
+    with pytest.raises(TropismError, match=cause):
+        read(content)
+
+
+@pytest.mark.parametrize(("content", "cause"), [("reward\n", "no rewards"), ("1\n" * 4, "limit of 3")])
+def test_an_empty_or_endless_file_is_refused(tmp_path, monkeypatch, content, cause):
+    monkeypatch.setattr(streams, "MAX_ROWS", 3)
+    (tmp_path / "r.csv").write_text(content, encoding="utf-8")
+    with pytest.raises(TropismError, match=cause):
+        streams.open_stream(str(tmp_path / "r.csv"))
+
+
+@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@given(st.lists(st.sampled_from([*',;\t|"{}[]:\n\r -.e', "reward", "id", "nan", "x", A]), max_size=25))
+def test_text_without_a_number_never_gives_a_reward(pieces):
+    try:
+        rows = read("".join(pieces))
+    except TropismError:
+        rows = []
+    assert not any(row.amount for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("text", "factor", "expected"),
+    [
+        ("730", None, (730, False)),
+        ("730.00", None, (730, False)),
+        ("0.73", 1000, (730, False)),
+        ("0.7346", 1000, (735, True)),
+        ("0.7", 10, (7, False)),
+        ("1,000", 1000, (1000, False)),
+        ("512.37", 1, (512, True)),
+        ("0.25", -100, (-25, False)),
+    ],
+)
+def test_scaling(text, factor, expected):
+    assert Scale(factor).apply(read_amount(text), 1000) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "factor", "cause"),
+    [
+        ("0.73", None, "--scale 1000"),
+        ("1e-30", None, "decimal"),
+        ("0.73", 1, "too coarse as 1"),
+        ("0.3", 1, "too coarse as 0"),
+        ("0.73", 10, "too coarse as 7"),
+        ("1,000", None, "decimal or thousands"),
+        ("1e300", 1e300, "outside"),
+    ],
+)
+def test_a_decimal_is_never_rounded_coarsely(text, factor, cause):
+    with pytest.raises(Unusable, match=cause):
+        Scale(factor).apply(read_amount(text), 1000)
+
+
+def test_a_point_may_group_thousands_where_commas_are_decimal():
+    (english,), (german,) = read(f"id,reward\n{A},1.000"), read(f"id;reward\n{A};1.000")
+    assert Scale(None).apply(english.amount, 1000) == (1, False)
+    with pytest.raises(Unusable, match="thousands"):
+        Scale(None).apply(german.amount, 1000)
+
+
+def test_full_marks_among_unscaled_decimals_are_not_taught_as_almost_nothing():
+    scale = Scale(None)
+    scale.notice(read_amount("0.73"))
+    with pytest.raises(Unusable, match="among decimals"):
+        scale.apply(read_amount("1"), 1000)
+    assert scale.apply(read_amount("1"), 1) == (1, False)
+
+
+def test_a_file_is_never_taken_for_a_port(tmp_path):
+    file, port = str(tmp_path / "marks"), str(tmp_path / "robot")
+    (tmp_path / "marks").touch()
+    assert port_and_file(file, None) == (None, file)
+    assert port_and_file(file, port) == port_and_file(port, file) == (port, file)
+    assert port_and_file("-", None) == port_and_file("/dev/stdin", None) == (None, "-")
+    assert port_and_file("missing.CSV", None) == (None, "missing.CSV")
+    assert port_and_file("socket://127.0.0.1:7", None) == ("socket://127.0.0.1:7", None)
+    for first, second, cause in [
+        (file, "-", "both files"),
+        (port, "typo", "no file typo"),
+        (".", None, "folder"),
+    ]:
+        with pytest.raises(TropismError, match=cause):
+            port_and_file(first, second)

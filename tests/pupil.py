@@ -1,0 +1,55 @@
+"""A served robot that waits for a host's rewards, and ways to run the commands that teach it."""
+
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+
+from bench import steady
+from served import until
+from tropism import HOST, UCB1, State
+
+ARMS = [(name, steady(10 * effort)) for effort, name in enumerate("abcd", 1)]
+
+
+def pupil(**options):
+    return [State("learn", ARMS, **{"trial_ms": 400, "policy": UCB1, "reward": HOST} | options)]
+
+
+def address_in(folder):
+    return folder / "robot" if os.name == "posix" else "socket://127.0.0.1:0"
+
+
+def overhear(served):
+    """A list that gains each of the robot's journal entries from now on, as (kind, *fields)."""
+    entries, journal = [], served.runtime.journal
+    add = journal.add
+
+    def add_and_keep(*entry):
+        entries.append(entry)
+        add(*entry)
+
+    journal.add = add_and_keep
+    return entries
+
+
+def credited(entries):
+    """The host's rewards, by the number of their trial."""
+    return {entry[1]: entry[6] // 1000 for entry in entries if entry[0] == "score" and entry[5] == "host"}
+
+
+def press_button(served):
+    was_running, served.bench.board.pressed = served.runtime.running, True
+    until(lambda: served.runtime.running != was_running)
+
+
+@contextmanager
+def launch(*arguments):
+    """`tropism` in a process of its own, with pipes."""
+    command = [sys.executable, "-m", "tropism_host", *map(str, arguments)]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command, encoding="utf-8", **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
