@@ -127,14 +127,13 @@ class History:
                 pass
             case events.Pose():
                 self._add_pose(event, ms)
-            case Stats():
+            case Stats() if event.state in self.states:
                 self._add_stats(event, ms)
             case events.Control() | events.Health():
-                driver = event.state, event.behaviour or ""
-                self._driver = None if driver[0] is None else (driver[0], driver[1])
+                self._driver = None if event.state is None else (event.state, event.behaviour or "")
                 if isinstance(event, events.Health) and self.hellos:
                     self._missed_ticks[self.hellos[-1].boot] = event.missed_ticks
-            case Choice() | Trial() | Score():
+            case Choice() | Trial() | Score() if event.state in self.states:
                 self._add_trial(event, ms)
             case Scene():
                 self.track.scenes.append((ms, event))
@@ -165,6 +164,7 @@ class History:
                 name: {key: {"trials": it.trials, "mean": it.mean} for key, it in state.tallies.items()}
                 for name, state in states
             },
+            "cut_short": self.ending is not None,
             "policies": {name: state.info.policy for name, state in states},
             "seconds": self.duration_ms / 1000,
             "remembered": {name: state.remembered for name, state in states if state.remembered},
@@ -210,11 +210,10 @@ class History:
             state.info, state.tallies = info, tallies
 
     def _add_trial(self, event: Choice | Trial | Score, ms: int) -> None:
-        state = self.states.get(event.state)
+        state = self.states[event.state]
         if (trial := self.trials.get(event.id)) is None:
             trial = self.trials[event.id] = TrialRecord(event.id, event.state, event.behaviour, event.how)
-            if state:
-                state.trials.append(trial)
+            state.trials.append(trial)
         if isinstance(event, Choice):
             trial.chance, trial.start_ms, trial.start_time = event.chance, ms, event.host_time
             return
@@ -225,14 +224,14 @@ class History:
         else:
             trial.outcome = "scored" if event.source == "host" else "unanswered"
         trial.reward = event.reward
-        if state and event.reward is not None and "frozen" not in event.how:
+        if event.reward is not None and "frozen" not in event.how:
             tally = state.tallies.setdefault(event.behaviour, Tally())
             tally.trials += 1
             tally.total += round(event.reward * 1000)
 
     def _add_stats(self, stats: Stats, ms: int) -> None:
         value = stats.mean if stats.estimate is None else stats.estimate
-        if value is not None and stats.state in self.states:
+        if value is not None:
             series = self.states[stats.state].estimates.setdefault(stats.behaviour, [])
             if not series or series[-1][1] != value:
                 series.append((ms, value))

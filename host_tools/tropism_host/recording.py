@@ -21,6 +21,7 @@ from mcap.writer import MCAP0_MAGIC, Writer
 from tropism import __version__
 from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Choice, Control, Event, Hello, Score, Sense, Stats, Trial
+from tropism_host.history import History
 from tropism_host.messages import from_message, number_fields, schema_of, to_message
 from tropism_host.run_clock import RunClock, clock_text
 
@@ -189,6 +190,14 @@ class Recording:
         return TropismError(
             f"{self.path} is not a Tropism recording: {why}. Make one with --record FILE.mcap."
         )
+
+
+def read_history(path: Path, skip: Collection[type[Event]] = ()) -> History:
+    recording, history = Recording(path, skip), History()
+    for event in recording:
+        history.add(event)
+    history.ending = recording.ending
+    return history
 
 
 def _records(file: IO[bytes]) -> Iterator[object]:

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from statistics import fmean
+from itertools import accumulate
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
@@ -17,6 +17,12 @@ _MAX_MARKS = 800  # with more trials than this, a lane shows shares
 _SLICES = 100
 _SAMPLES = 300
 _TIME_UNITS = (("h", 3_600_000), ("min", 60_000), ("s", 1000))
+
+
+class Line(NamedTuple):
+    name: str
+    colour: str
+    points: list[tuple[float, float]]
 
 
 class Timescale(NamedTuple):
@@ -71,37 +77,42 @@ def choice_lanes(state: StateHistory, time: Timescale, colours: Colours) -> dict
     return lanes
 
 
-def estimates_chart(state: StateHistory, time: Timescale, colours: Colours) -> Element | None:
+def learning_charts(state: StateHistory, time: Timescale, colours: Colours) -> list[Element]:
+    """What the state expected and what it earned, on one scale, so that noise does not pass for a trend."""
+    charts = {"What it expected of each behaviour": _estimates(state, time, colours)}
+    earned = [
+        (it.end_ms, it.reward) for it in state.trials if it.end_ms is not None and it.reward is not None
+    ]
+    if len(earned) > 1:
+        window = max(1, len(earned) // 8)
+        title = (
+            f"What it earned: mean of the last {window:,} trials" if window > 1 else "What each trial earned"
+        )
+        charts[title] = [Line("reward", "currentColor", _moving_mean(earned, window))]
+    values = [value for lines in charts.values() for line in lines for _, value in line.points]
+    return [
+        _line_chart(title, lines, time, min(values), max(values)) for title, lines in charts.items() if lines
+    ]
+
+
+def _estimates(state: StateHistory, time: Timescale, colours: Colours) -> list[Line]:
     moments = [time.duration_ms * index / _SAMPLES for index in range(_SAMPLES + 1)]
     lines = []
     for name, series in state.estimates.items():
         places = ((ms, bisect_right(series, (ms, math.inf))) for ms in moments)
         points = _without_level_runs([(ms, series[place - 1][1]) for ms, place in places if place])
-        lines.append((colours.get((state.info.name, name), OTHER), name, points))
-    lines.sort(key=lambda line: line[0] != OTHER)
-    return _line_chart("What it expected of each behaviour", lines, time) if lines else None
+        lines.append(Line(name, colours.get((state.info.name, name), OTHER), points))
+    return sorted(lines, key=lambda line: line.colour != OTHER)
 
 
-def rewards_chart(state: StateHistory, time: Timescale) -> Element | None:
-    earned = [
-        (it.end_ms, it.reward) for it in state.trials if it.end_ms is not None and it.reward is not None
-    ]
-    if len(earned) < 2:
-        return None
-    window = max(1, len(earned) // 8)
-    rewards = [reward for _, reward in earned]
-    ends = range(len(earned), window - 1, -math.ceil(len(earned) / _SAMPLES))
-    points = [(float(earned[end - 1][0]), fmean(rewards[end - window : end])) for end in reversed(ends)]
-    title = f"What it earned: mean of the last {window:,} trials" if window > 1 else "What each trial earned"
-    return _line_chart(title, [("currentColor", "reward", points)], time)
+def _moving_mean(points: list[tuple[int, float]], window: int) -> list[tuple[float, float]]:
+    totals = list(accumulate((value for _, value in points), initial=0.0))
+    ends = range(len(points), window - 1, -math.ceil(len(points) / _SAMPLES))
+    return [(points[end - 1][0], (totals[end] - totals[end - window]) / window) for end in reversed(ends)]
 
 
-def _line_chart(
-    title: str, lines: list[tuple[str, str, list[tuple[float, float]]]], time: Timescale
-) -> Element:
-    values = [value for _, _, points in lines for _, value in points]
-    low, high = min(values), max(values)
-    margin = (high - low) / 25 or 1
+def _line_chart(title: str, lines: list[Line], time: Timescale, low: float, high: float) -> Element:
+    margin = round((high - low) / 25, 6) or 1
     low, high = low - margin, high + margin
 
     def height(value: float) -> float:
@@ -116,7 +127,7 @@ def _line_chart(
             d=polyline((time.x(ms), height(value) * _HEIGHT) for ms, value in points),
             stroke=colour,
         )
-        for colour, name, points in lines
+        for name, colour, points in lines
     )
     labels = (tag("span", f"{tick:.7g}", style=f"top:{height(tick):.1%}") for tick in ticks)
     plot = tag("div.plot", time.drawing(title, grid, *curves), *labels)

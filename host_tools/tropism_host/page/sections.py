@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 from tropism_host.history import History, Notice, StateHistory
 from tropism_host.learned import describe_state, remarks
-from tropism_host.page.charts import Timescale, choice_lanes, estimates_chart, rewards_chart
+from tropism_host.page.charts import Timescale, choice_lanes, learning_charts
 from tropism_host.page.colours import OTHER, Colours
 from tropism_host.page.markup import swatch, tag
 from tropism_host.run_clock import clock_text
@@ -50,7 +50,7 @@ def state_section(history: History, state: StateHistory, colours: Colours) -> El
         "section",
         tag("h2", state.info.name, tag("small", " " + describe_state(state))),
         tag("table.tallies", *_tally_rows(state, time, colours)),
-        tag("div.charts", estimates_chart(state, time, colours), rewards_chart(state, time)),
+        tag("div.charts", *learning_charts(state, time, colours)),
         tag("p.key", key) if key else None,
     )
 
@@ -82,14 +82,17 @@ def _verdict(state: StateHistory) -> Element:
     if best:
         tally = state.tallies[best]
         mean = reward_text(tally.mean, state.info.rewards)
-        headline, earned = best, f"earned most: {mean} on average, over {counted(tally.trials, 'trial')}. "
+        headline, earned = (
+            best,
+            f"It has the best mean reward: {mean} over {counted(tally.trials, 'trial')}. ",
+        )
     else:
         headline, earned = "No leader", "Nothing was scored. " if not state.scored else ""
     chosen = [trial.behaviour for trial in state.trials if trial.how == "policy"]
     late, lately = chosen[len(chosen) * 3 // 4 :], ""
     if len(late) > 1:
         favourite, plays = Counter(late).most_common(1)[0]
-        who = "It was chosen" if favourite == best else f"The robot chose {favourite} most often lately,"
+        who = "The robot chose it" if favourite == best else f"Lately the robot chose {favourite} most,"
         lately = f"{who} in {plays:,} of the last {len(late):,} trials."
     return tag("div.verdict", tag("span", state.info.name), tag("strong", headline), tag("p", earned, lately))
 

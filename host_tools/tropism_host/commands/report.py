@@ -1,0 +1,61 @@
+"""tropism report"""
+
+import sys
+from contextlib import nullcontext, redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tropism.errors import TropismError
+from tropism_host.terminal import err, out, plain, print_json
+
+
+def report(
+    file: Annotated[Path, typer.Argument(help="A recording, as made by --record.")],
+    output: Annotated[
+        Path | None,
+        typer.Argument(
+            help="Where to write. By default the page goes beside FILE; JSON and CSV are printed."
+        ),
+    ] = None,
+    json: Annotated[bool, typer.Option("--json", help="Give what was learned as JSON.")] = False,
+    csv: Annotated[bool, typer.Option("--csv", help="Give one row per trial as CSV.")] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a JSON or CSV file.")] = False,
+) -> None:
+    """Show what a recorded robot learned, as a page, JSON or a spreadsheet."""
+    from tropism_host.events import Pose
+    from tropism_host.learned import print_learned
+    from tropism_host.page import write_page
+    from tropism_host.recording import read_history
+    from tropism_host.spreadsheet import write_trials
+
+    if json and csv:
+        raise typer.BadParameter("give --json or --csv, not both")
+    if output and not (json or csv):
+        json, csv = output.suffix.lower() == ".json", output.suffix.lower() == ".csv"
+    if not (json or csv):
+        page = output or file.with_name(f"{file.stem}.html")
+        history = read_history(file)
+        write_page(history, page)
+        print_learned(history)
+        out.print(plain(f"Wrote {page}"))
+        return
+    if output and output.exists() and not overwrite:
+        raise TropismError(f"{output} exists already. Choose another name, or add --overwrite.")
+    if output and output.exists() and output.samefile(file):
+        raise TropismError(f"{output} is the recording itself. Choose another name.")
+    history = read_history(file, skip=[Pose])
+    if history.ending:
+        err.print(plain(history.ending))
+    # Excel takes a CSV file for UTF-8 only if it starts with a byte order mark.
+    with (
+        output.open("w", encoding="utf-8-sig" if csv else "utf-8")
+        if output
+        else nullcontext(sys.stdout) as to
+    ):
+        if csv:
+            write_trials(history, to)
+        else:
+            with redirect_stdout(to):
+                print_json(history.summary())
