@@ -1,0 +1,25 @@
+"""Independent runs, spread over processes or machines by joblib."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import TypeVar
+
+from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
+
+WAVE = 1024  # The most results that are held at once.
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def in_parallel(work: Callable[[Item], Result], items: Iterable[Item], jobs: int | None) -> Iterator[Result]:
+    """`map(work, items)` on joblib's active back end, by all of its workers or at most `jobs`."""
+    backend, _ = get_active_backend()
+    # Ray's back end cannot hand results over one at a time.
+    return_as = "generator" if backend.supports_return_generator else "list"
+    remaining = iter(items)
+    available = effective_n_jobs(-1)
+    with Parallel(n_jobs=min(jobs or available, available), return_as=return_as) as parallel:
+        while wave := list(islice(remaining, WAVE)):
+            yield from parallel(delayed(work)(item) for item in wave)
