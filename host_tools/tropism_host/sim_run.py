@@ -1,7 +1,6 @@
 """One run of `tropism sim`: its events go to a history, a recording and the terminal."""
 
 import os
-import signal
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,6 +14,7 @@ from tropism_host.events import Print
 from tropism_host.history import History
 from tropism_host.narrator import Narrator
 from tropism_host.recording import Recorder
+from tropism_host.session import catch_signals
 from tropism_host.terminal import err, out, plain, progress
 from tropism_sim.arena import Arena
 from tropism_sim.board import MODELLED
@@ -22,15 +22,20 @@ from tropism_sim.endpoint import Endpoint, open_endpoint
 from tropism_sim.simulation import Mind, Moment, Simulation, duration_ms
 
 LAST_WORDS_S = 0.3
-_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 class SimRun:
     """A context manager, within which a signal to stop only ends the run. `quiet` spares standard output."""
 
-    def __init__(self, mind: Mind, arena: Arena, record: Path | None, overwrite: bool, quiet: bool) -> None:
+    def __init__(
+        self,
+        mind: Mind,
+        arena: Arena,
+        record: Path | None = None,
+        overwrite: bool = False,
+        quiet: bool = False,
+    ) -> None:
         self.history = History()
-        self.interrupted = False
         self._mind = mind
         self._arena = arena
         self._quiet = quiet
@@ -40,9 +45,7 @@ class SimRun:
         self._recorder = self._exits.enter_context(Recorder(record, overwrite)) if record else None
 
     def __enter__(self) -> Self:
-        for number in _SIGNALS:
-            if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:
-                self._exits.callback(signal.signal, number, signal.signal(number, self._interrupt))
+        self.interrupted = self._exits.enter_context(catch_signals())
         if self._quiet:
             self._exits.enter_context(redirect_stdout(sys.stderr))
         return self
@@ -62,7 +65,7 @@ class SimRun:
                         f"State {learner.name!r} learns only from a host. Add --serial PATH, and connect one."
                     )
             task = bar.add_task("Simulating", total=total_ms)
-            for moment in self._follow(simulation.run(minutes, lambda: self.interrupted)):
+            for moment in self._follow(simulation.run(minutes, self.interrupted)):
                 if moment.time_ms % 5000 < 200:
                     bar.update(task, completed=moment.time_ms)
 
@@ -70,7 +73,7 @@ class SimRun:
         with open_endpoint(address) as endpoint:
             try:
                 with self._simulation(endpoint) as simulation:
-                    moments = simulation.serve(speed, minutes, lambda: self.interrupted)
+                    moments = simulation.serve(speed, minutes, self.interrupted)
                     _hint(
                         f"The robot is on {endpoint.address}, waiting for a host to start it. Ctrl-C ends it."
                     )
@@ -105,9 +108,6 @@ class SimRun:
                 self._recorder.add(event)
             if isinstance(event, Print):
                 self._console.out(plain(event.text))
-
-    def _interrupt(self, *_: object) -> None:
-        self.interrupted = True
 
 
 def _hint(text: str) -> None:

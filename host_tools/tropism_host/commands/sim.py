@@ -85,5 +85,5 @@ def sim(
         write_page(run.history, page)
         if not as_json:
             out.print(plain(f"The path, the choices and the estimates: {page.absolute()}"))
-    if run.interrupted and serial is None:
+    if run.interrupted() and serial is None:
         raise typer.Exit(INTERRUPTED)
