@@ -73,9 +73,11 @@ class Arena:
         self._graze()
 
     def step(self, ms: float) -> None:
-        steps = math.ceil(ms / MAX_STEP_MS)
-        for _ in range(steps):
-            self._step(ms / steps)
+        while ms > MAX_STEP_MS:
+            self._step(MAX_STEP_MS)
+            ms -= MAX_STEP_MS
+        if ms > 0:
+            self._step(ms)
 
     def range_mm(self) -> float | None:
         """One ping: the nearest thing in the sonar's cone, or None if nothing echoes."""

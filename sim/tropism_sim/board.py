@@ -82,8 +82,9 @@ class SimulatedBoard:
     def has_slack(self) -> bool:
         return True
 
-    def collect(self) -> None:
+    def collect(self) -> int:
         """CPython needs no prompting."""
+        return 0
 
     def _range_mm(self) -> float:
         """The last echo. One that is sent for on this tick comes too late for it."""

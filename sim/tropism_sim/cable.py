@@ -9,17 +9,17 @@ class Cable:
     A host that does not read loses whole lines, and the simulator's own record loses none.
     """
 
-    def __init__(self, endpoint: Endpoint | None = None) -> None:
-        self._endpoint = endpoint
+    def __init__(self) -> None:
+        self.endpoint: Endpoint | None = None
         self._said: list[bytes] = []
         self._unsent = b""
 
     def read(self) -> bytes:
-        return self._endpoint.read() if self._endpoint else b""
+        return self.endpoint.read() if self.endpoint else b""
 
     def write(self, data: bytes) -> int:
         self._said.append(data)
-        if endpoint := self._endpoint:
+        if endpoint := self.endpoint:
             if self._unsent:
                 self._unsent = self._unsent[endpoint.write(self._unsent) :]
             if not self._unsent:

@@ -12,6 +12,7 @@ from tropism_sim.files import find_file, read_text
 
 FIRMWARE = Path(tropism.__file__).parent
 SHIPPED = FIRMWARE / "programs"
+_IMPORT_CURE = ". A program is one file, which may import tropism and what both Python and MicroPython have."
 _NEVER_TO_BLAME = (FIRMWARE, Path(__file__).parent, Path(sysconfig.get_path("stdlib")))
 
 
@@ -40,7 +41,8 @@ def explain(error: BaseException, program: Path | None) -> ProgramError:
         return ProgramError(f"{program}, line {error.lineno or 1}: {type(error).__name__}: {error.msg}")
     if isinstance(error, TropismError):
         return ProgramError(f"{place}: {error}")
-    return ProgramError(f"{place}: {type(error).__name__}: {error}".removesuffix(": "))
+    cure = _IMPORT_CURE if isinstance(error, ModuleNotFoundError) else ""
+    return ProgramError(f"{place}: {type(error).__name__}: {error}{cure}".removesuffix(": "))
 
 
 def locate(stack: Sequence[traceback.FrameSummary], program: Path | None) -> str | None:

@@ -59,6 +59,8 @@ class Mind:
     def __post_init__(self) -> None:
         if not 0 <= self.seed < SEEDS:
             raise TropismError(f"The seed must be from 0 to {SEEDS - 1}, not {self.seed}.")
+        if self.memory and self.memory.exists() and not self.memory.is_file():
+            raise TropismError(f"{self.memory} is not a file. Name one for the memory, such as learned.json.")
         if self.memory and not self.memory.parent.is_dir():
             raise TropismError(
                 f"There is no folder {self.memory.parent} to keep the memory in. Make it first."
@@ -72,7 +74,8 @@ class Simulation:
         self.arena = arena
         self._mind = mind
         self._path = mind.program if isinstance(mind.program, Path) else None
-        self._cable = Cable(endpoint)
+        self._cable = Cable()
+        self._endpoint = endpoint
         # Only a host can mistake one run's trials for another's. Without one, a run repeats to the byte.
         self._boot = secrets.randbelow(SEEDS) if endpoint else mind.seed
         self._early_prints: deque[tuple[tuple[object, ...], dict[str, Any]]] | None = deque(maxlen=100)
@@ -99,6 +102,9 @@ class Simulation:
     def serve(self, speed: float, minutes: float | None, interrupted: Callable[[], bool]) -> Iterator[Moment]:
         """Leave the robot to a host, at `speed` times real time, until it has driven for `minutes`."""
         left_ms = math.inf if minutes is None else duration_ms(minutes)
+        # A host's first request would cut short the greeting, which the simulator's own record needs.
+        yield from self._advance(self.arena.chassis.tick_ms)
+        self._cable.endpoint = self._endpoint
         due = time.monotonic()
         while left_ms > 0 and not interrupted():
             began_ms = self.arena.time_ms

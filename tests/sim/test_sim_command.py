@@ -1,0 +1,181 @@
+import json
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+
+import pytest
+
+from tropism_host import cli, connect
+from tropism_host.events import Scene, Trial
+from tropism_host.recording import Recording
+from tropism_sim.testing import simulate
+
+needs_ptys = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no ptys")
+
+PUPIL = """
+from tropism import HOST, State
+from tropism.behaviours import cruise, spiral, wander
+STATES = [State("trick", [cruise, spiral, wander], trial_ms=1000, reward=HOST, {})]
+"""
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def tropism(monkeypatch, capsys):
+    def run(command, status=0):
+        monkeypatch.setattr(sys, "argv", ["tropism", *command.split()])
+        with pytest.raises(SystemExit) as ending:
+            cli.main()
+        printed = capsys.readouterr()
+        assert ending.value.code == status, printed.err
+        return printed
+
+    return run
+
+
+def test_it_prints_what_was_learned_and_writes_a_page(tropism):
+    for _ in range(2):
+        assert "forage: UCB1, 6 scored trials" in tropism("sim --minutes 0.5").out
+    assert "<svg" in Path("tropism-sim.html").read_text("utf-8")
+
+
+def test_json_agrees_with_the_test_helper(tropism):
+    options = "--minutes 1 --world predator --seed 5 --board xrp --policy uniform --no-page"
+    result = json.loads(tropism(f"sim {options} --json").out)
+    expected = simulate(minutes=1, world="predator", seed=5, board="xrp", policy="uniform")
+    for state, tallies in expected.states.items():
+        for name, tally in tallies.items():
+            assert result["states"][state][name] == pytest.approx(tally._asdict(), abs=0.001)
+    assert result["policies"] == {"evade": "Uniform", "forage": "Uniform"}
+    assert (result["catches"], result["board"]) == (expected.catches, "xrp")
+    assert not list(Path().iterdir())
+
+
+def test_a_new_program_runs_and_is_never_replaced(tropism):
+    assert "tropism sim program.py" in tropism("new").out
+    result = json.loads(tropism("sim program.py --minutes 0.5 --json").out)
+    assert result["policies"]["forage"] == "AdaptiveUCB"
+    Path("program.py").write_text("mine")
+    assert "already exists" in tropism("new program", status=1).err
+    assert Path("program.py").read_text() == "mine"
+
+
+def test_memory_carries_over(tropism):
+    for trials in (6, 12):
+        states = json.loads(tropism("sim --minutes 0.5 --memory learned.json --json").out)["states"]
+        assert sum(tally["trials"] for tally in states["forage"].values()) == trials
+
+
+def test_a_recording_holds_the_trials_and_each_scene(tropism):
+    Path("w.toml").write_text(
+        "width_mm=900\nheight_mm=900\nfood=[{x_mm=99,y_mm=99,radius_mm=9,from_minute=0.1}]"
+    )
+    tropism("sim --minutes 0.25 --world w.toml --record run.mcap")
+    events = list(Recording("run.mcap"))
+    assert [event.food for event in events if isinstance(event, Scene)] == [[], [(99, 99, 9)]]
+    assert sum(isinstance(event, Trial) and event.state == "forage" for event in events) == 3
+    assert "--overwrite" in tropism("sim --record run.mcap", status=1).err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--page mine.py", "the program and --page are both mine.py"),
+        ("--memory mine.py", "the program and --memory are both mine.py"),
+        ("--record a --memory a", "--memory and --record are both a"),
+        ("--memory .", "is not a file"),
+        ("--memory nowhere/a.json", "no folder nowhere"),
+        ("", "tropism-sim.html exists, and is not a page"),
+    ],
+)
+def test_a_users_files_are_safe(tropism, options, message):
+    files = {Path("mine.py"): PUPIL.format(""), Path("tropism-sim.html"): "mine"}
+    for path, text in files.items():
+        path.write_text(text)
+    assert message in tropism(f"sim mine.py {options}", status=1).err
+    assert {path: path.read_text() for path in Path().iterdir()} == files
+
+
+@pytest.mark.parametrize("options", ["--speed 2", "--serial robot --speed 0", "--serial robot --speed nan"])
+def test_a_speed_that_makes_no_sense_is_refused(tropism, options):
+    assert "speed" in tropism(f"sim {options}", status=2).err
+
+
+def test_prints_stay_text_and_out_of_the_json_and_a_host_state_gets_a_hint(tropism):
+    Path("p.py").write_text(PUPIL.format("") + "import sys\nprint('[b]\\x1b[2J')\nsys.stdout.write('raw')")
+    assert "[b]\\x1b[2J" in tropism("sim p.py --minutes 0.1").out
+    printed = tropism("sim p.py --minutes 0.1 --json")
+    assert json.loads(printed.out)["waiting"] == {"trick": 6}
+    assert all(text in printed.err for text in ("raw", "[b]", "Add --serial"))
+
+
+def test_a_crash_is_one_line_and_loses_no_learning(tropism):
+    Path("p.py").write_text(
+        "from tropism import State\nlives = [0, 0]\n"
+        "def go(bot):\n    lives.pop()\n    yield bot.drive(9, 9, ms=1000)\n"
+        "STATES = [State('go', [go], reward=lambda bot: 1, trial_ms=1000)]"
+    )
+    printed = tropism("sim p.py --json --memory m.json", status=1)
+    assert printed == ("", "error: p.py, line 4, in go: IndexError: pop from empty list\n")
+    assert json.loads(Path("m.json").read_text())["states"]["go"]["behaviours"]["go"]["trials"] == 2
+
+
+@contextmanager
+def served(address, state_options=""):
+    """Yields the port and a dictionary that, once the simulator is ended, has what each behaviour learned."""
+    Path("pupil.py").write_text(PUPIL.format(state_options))
+    command = [sys.executable, "-m", "tropism_host", "sim", "pupil.py", "--speed", "40", "--json", "--serial"]
+    learned = {}
+    with subprocess.Popen(
+        [*command, address], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as sim:
+        try:
+            yield sim.stderr.readline().removeprefix("The robot is on ").split(",")[0], learned
+            sim.send_signal(signal.SIGTERM)
+            out, err = sim.communicate(timeout=60)
+        finally:
+            sim.kill()
+    assert (sim.returncode, err) == (0, "")
+    learned.update(json.loads(out)["states"]["trick"])
+
+
+@needs_ptys
+@pytest.mark.parametrize("address", ["robot", "socket://127.0.0.1:0"])
+def test_a_host_teaches_with_late_and_repeated_rewards(address):
+    with served(address) as (port, learned):
+        with connect(port, timeout=60) as robot:
+            assert not robot.running
+        with connect(port, timeout=60) as robot:
+            robot.start()
+            trials, given = robot.trials(), []
+            for _ in range(20):
+                for trial in reversed(list(islice(trials, 4))):
+                    reward = 900 if trial.behaviour == "spiral" else 100
+                    assert [robot.reward(trial, reward), robot.reward(trial, reward)] == [True, False]
+                    given.append(trial.behaviour)
+    assert given.count("spiral") > 45
+    assert learned == {
+        name: {"trials": given.count(name), "mean": 900 if name == "spiral" else 100} for name in learned
+    }
+    assert not Path("robot").is_symlink()
+
+
+@needs_ptys
+@pytest.mark.parametrize(("options", "ignored_mean"), [("", None), ("missing=0, wait_ms=30_000", 0)])
+def test_a_host_teaches_by_rewarding_only_the_good_behaviour(options, ignored_mean):
+    played = []
+    with served("robot", options) as (port, learned), connect(port, timeout=60) as robot:
+        robot.start()
+        for trial in islice(robot.trials(), 100):
+            played.append(trial.behaviour)
+            if trial.behaviour == "wander":
+                robot.reward(trial, 1000)
+    assert played[50:].count("wander") > 35
+    assert learned["cruise"]["mean"] == ignored_mean
