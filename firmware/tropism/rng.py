@@ -1,15 +1,15 @@
 """Seeded random numbers that are the same on every interpreter and allocate nothing.
 
-The generator is the exclusive or of two multiply-with-carry generators in base 2**15. Its period is
-about 2**58, and no value in it reaches 2**30, where a 32-bit MicroPython would start to allocate.
+The generator joins two multiply-with-carry generators in base 2**15. Its period is
+about 2**57, and no value in it reaches 2**30, where a 32-bit MicroPython would start to allocate.
 """
 
 from array import array
 
 from tropism.native import const, micropython, ptr32
 
-_FIRST = const(32760)
-_SECOND = const(32730)
+_FIRST = const(27111)
+_SECOND = const(25338)
 _LARGEST = const(0x3FFFFFFF)
 
 # Each of the two state words lies between 1 and this.
@@ -44,7 +44,10 @@ def below(state: ptr32, bound: int) -> int:
     while True:
         state[0] = _FIRST * (state[0] & 0x7FFF) + (state[0] >> 15)
         state[1] = _SECOND * (state[1] & 0x7FFF) + (state[1] >> 15)
-        drawn = state[0] ^ state[1]
+        # Only the low halves are new. Each is scrambled by the square of the other, which loses nothing.
+        high = state[0] & 0x7FFF
+        low = (state[1] ^ high * high >> 8) & 0x7FFF
+        drawn = ((high ^ low * low >> 8) & 0x7FFF) << 15 | low
         result = drawn % bound
         # The last, incomplete run of `bound` numbers would favour small results.
         if drawn - result <= _LARGEST - bound + 1:
