@@ -71,7 +71,7 @@ def main(hours: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder, "chatty.py")
         program.write_text(PROGRAM, encoding="utf-8")
-        command = [sys.executable, "-m", "tropism_host", "sim", str(program), "--no-page", "--speed", "300"]
+        command = [sys.executable, "-m", "tropism_host", "sim", str(program), "--no-page", "--speed", "1000"]
         with subprocess.Popen(
             [*command, "--serial", "socket://127.0.0.1:0"],
             stdout=subprocess.DEVNULL,

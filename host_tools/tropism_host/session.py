@@ -36,7 +36,7 @@ class Session:
         self._boot = ""
         self._entry = self._reports = self._starts = 0
         self._started_boot: str | None = None
-        self._stop_owed = self._closed = False
+        self._stop_owed = self.closed = False
 
     @property
     def robot(self) -> Robot:
@@ -72,7 +72,7 @@ class Session:
 
     def reward(self, trial: str, reward: int) -> bool:
         """As `Robot.reward`, but it waits for a robot that is out of reach."""
-        while not self._closed:
+        while not self.closed:
             if robot := self._robot:
                 try:
                     return robot.reward(trial, reward)
@@ -95,7 +95,7 @@ class Session:
         reports = self._reports
         wait_until(lambda: self._robot is None or self._reports > reports, _LAST_CHANCE_S)
         with self._dispatching:
-            self._closed = True
+            self.closed = True
         self._hang_up("the connection is closed")
         if self._stop_owed:
             raise RobotError(
@@ -122,14 +122,14 @@ class Session:
                 robot.close()
 
     def _insist_on_stop(self) -> None:
-        while not self._closed:
+        while not self.closed:
             if self._stop_owed:
                 with suppress(TropismError):
                     self.stop()
             time.sleep(_RETRY_S / 5)
 
     def _keep_connected(self) -> None:
-        while not self._closed:
+        while not self.closed:
             try:
                 if self._robot is None:
                     self._connect()
@@ -156,7 +156,7 @@ class Session:
             case Sense():
                 self._reports += 1
         with self._dispatching:
-            for listener in [] if self._closed else list(self.listeners):
+            for listener in [] if self.closed else list(self.listeners):
                 try:
                     listener(event)
                 except Exception as error:

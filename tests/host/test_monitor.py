@@ -323,7 +323,8 @@ def test_a_reader_that_stalls_costs_lines_and_no_memory(monkeypatch, capsys):
 
 
 @posix
-def test_in_a_terminal_rewards_come_by_pipe_and_keys_by_keyboard(tmp_path):
+@pytest.mark.parametrize("window_closes", [False, True])
+def test_in_a_terminal_rewards_come_by_pipe_and_keys_by_keyboard(tmp_path, window_closes):
     import fcntl
     import termios
 
@@ -353,11 +354,16 @@ def test_in_a_terminal_rewards_come_by_pipe_and_keys_by_keyboard(tmp_path):
             until(lambda: showing(b"STOPPED"))
             os.write(master, b"s")
             until(lambda: showing(b"RUNNING") and len(credited(entries)) == 2)
-            process.terminate()
-            until(lambda: showing(b"Rewards: 2 credited, 0 refused.") and process.poll() is not None)
+            if not window_closes:
+                process.terminate()
+                until(lambda: showing(b"Rewards: 2 credited, 0 refused."))
+                assert process.wait(60) == 0
+                assert b"\x1b[?1049l" in shown  # the terminal is given back
         finally:
-            process.kill()
             os.close(master)
             os.close(slave)
-        assert (process.returncode, served.runtime.running) == (0, False)
-        assert b"\x1b[?1049l" in shown  # the terminal is given back
+            try:
+                process.wait(60)
+            finally:
+                process.kill()
+        assert not served.runtime.running

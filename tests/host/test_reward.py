@@ -100,6 +100,15 @@ def test_a_robot_that_was_joined_is_left_running(robot, reward, saved):
     assert robot.runtime.running
 
 
+def test_no_start_leaves_the_robot_to_its_button(robot, saved):
+    with launch("reward", robot.address, saved("5\n"), "--no-start") as process:
+        assert "until its button is pressed" in process.stderr.readline()
+        assert not robot.entries
+        press_button(robot)
+        assert process.wait(60) == 0
+    assert (credited(robot.entries), robot.runtime.running) == ({1: 5}, True)
+
+
 def test_rewards_that_were_never_sent_are_a_failure(robot, reward, saved):
     once(lambda: credited(robot.entries), lambda: press_button(robot))
     result = reward(robot.address, saved("5\n" * 5000))

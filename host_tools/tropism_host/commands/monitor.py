@@ -21,7 +21,8 @@ def monitor(
 ) -> None:
     """Watch a robot think; start, stop and reward it. When piped, print a line for each event."""
     from tropism_host.monitor.lines import Lines
-    from tropism_host.monitor.watch import Screen, has_terminal, watch
+    from tropism_host.monitor.tty import has_terminal
+    from tropism_host.monitor.watch import Screen, watch
     from tropism_host.ports import choose_port
     from tropism_host.rewards.attend import attend, choose_source
     from tropism_host.rewards.teacher import Teacher

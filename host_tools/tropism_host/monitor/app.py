@@ -18,6 +18,7 @@ from tropism_host.monitor import panels
 from tropism_host.monitor.controls import Controls
 from tropism_host.monitor.picture import Picture
 from tropism_host.monitor.table import Table
+from tropism_host.monitor.tty import forgive_hang_up
 from tropism_host.monitor.words import news
 from tropism_host.run_clock import clock_text
 from tropism_host.session import Session
@@ -129,7 +130,8 @@ class Monitor(App[None]):
     def show(self, goes_on: Callable[[], bool]) -> None:
         self.goes_on = goes_on
         try:
-            self.run()
+            with forgive_hang_up():
+                self.run()
         finally:
             with self._lock:
                 self._left = True
@@ -214,7 +216,7 @@ class Monitor(App[None]):
                 title = Text(f"Rewards of {one_line(state.info.name)}") + panels.last_result(state)
                 if title != self._shown.get("title"):
                     plot.border_title = self._shown["title"] = title
-        follow = self._journal.is_vertical_scroll_end
+        follow = self._journal.is_vertical_scroll_end or not self.screen.has_class("reading")
         for _ in range(len(self._unlogged)):
             self._journal.write(self._unlogged.popleft(), scroll_end=follow)
 

@@ -1,5 +1,7 @@
 """Opening and closing a session with its recorder and its teacher, in the order that is safe."""
 
+import math
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -9,7 +11,7 @@ from tropism_host.recording import Recorder
 from tropism_host.rewards.child import Child
 from tropism_host.rewards.streams import open_stream
 from tropism_host.rewards.teacher import Source, Teacher
-from tropism_host.session import Session, catch_signals
+from tropism_host.session import Session, catch_signals, wait_until
 
 
 def choose_source(file: str | None, command: str | None, record: Path | None) -> Source | None:
@@ -33,8 +35,19 @@ def attend(
         session.open()
         signalled = stack.enter_context(catch_signals())
         stack.callback(session.close)
+
+        def time_to_leave() -> bool:
+            return signalled() or session.error is not None
+
         if teacher:
             teacher.begin()
             stack.callback(teacher.finish)
             stack.callback(session.release)
-        yield lambda: signalled() or session.error is not None
+        threading.Thread(target=_guard, args=[session, time_to_leave], daemon=True).start()
+        yield time_to_leave
+
+
+def _guard(session: Session, time_to_leave: Callable[[], bool]) -> None:
+    """The main thread may be stuck, writing to a terminal that has stalled or gone."""
+    wait_until(lambda: time_to_leave() or session.closed, math.inf)
+    session.release()

@@ -1,6 +1,7 @@
 """Rewards from a child process, which reads each waiting trial as a JSON line and prints its answer."""
 
 import json
+import math
 import os
 import shlex
 import shutil
@@ -81,6 +82,8 @@ class Child:
         finally:
             status = process.poll()
             self._kill()
+            # What it printed before it ended still counts, however slow the link.
+            wait_until(lambda: teacher.dismissed or not readers[0].is_alive(), math.inf)
             for thread in readers:
                 thread.join(GRACE_S)
         if self._error:

@@ -1,5 +1,6 @@
 """A teaching run from start to end, as `tropism reward` makes it."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -8,6 +9,8 @@ from tropism_host.events import AnyEvent, Hello, Stopped
 from tropism_host.rewards.teacher import Teacher
 from tropism_host.robot import RobotError
 from tropism_host.session import POLL_S
+
+_HINT_S = 2
 
 
 def run(teacher: Teacher, start: bool | None, interrupted: Callable[[], bool]) -> None:
@@ -27,8 +30,7 @@ def run(teacher: Teacher, start: bool | None, interrupted: Callable[[], bool]) -
     standing = not session.robot.running
     if standing and hello.fault:
         teacher.say(f"The robot last stopped on a fault ({hello.fault.reason}): {hello.fault.detail}")
-    if standing and start is False:
-        teacher.say("The robot stands still until its button is pressed.")
+    hint_at = time.monotonic() + _HINT_S
     while teacher.busy and not endings and not interrupted():
         robot = session.robot  # raises if the link is down
         standing &= not robot.running
@@ -36,11 +38,17 @@ def run(teacher: Teacher, start: bool | None, interrupted: Callable[[], bool]) -
             standing = False
             teacher.say("Starting the robot. Ctrl-C stops it.")
             session.start()
+        elif standing and time.monotonic() > hint_at:
+            hint_at = math.inf
+            otherwise = (
+                "" if start is False else ", or a reward without an id comes. --start starts it at once"
+            )
+            teacher.say(f"The robot stands still until its button is pressed{otherwise}.")
         time.sleep(POLL_S)
     match endings and endings[0]:
         case Hello():
             raise RobotError("the robot has rebooted; run this again to go on")
-        case Stopped(reason=reason, detail=None):
+        case Stopped(reason=reason, detail=None) if not interrupted():
             teacher.say(f"The robot was stopped ({reason}).")
-        case Stopped(reason=reason, detail=detail):
+        case Stopped(reason=reason, detail=str(detail)):
             raise RobotError(f"the robot has stopped ({reason}): {detail}")

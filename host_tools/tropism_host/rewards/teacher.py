@@ -84,6 +84,8 @@ class Teacher:
         self.source.close()
         if self.busy:
             self._thread.join(_LAST_REWARD_S)
+        if self.busy:
+            self.error = TropismError(f"{self.source.name}: the run ended before all its rewards were sent")
 
     def observe(self, event: AnyEvent) -> None:
         match event:
