@@ -1,0 +1,105 @@
+"""How long a select and an update take, beside a floating-point UCB1 in the same run.
+
+    python benchmarks/policies.py [--arms N] [--baseline FILE.py] [--policy NAME ...]
+
+On the emulated Pico, whose clock counts cycles, times include the calling loop and repeat exactly.
+Each policy starts cold. Then UCB1 runs on this machine against River's, if River is installed.
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import tropism
+from tropism_host import compiler
+from tropism_sim.pico.chip import Pico
+
+PICO_PLAYS = 200
+DESKTOP_PLAYS = 20_000
+TIMER = """
+import gc, time, tropism
+from baseline import FloatUCB1
+
+def measure(policy, arms, scale):
+    rewards = [(100 + 700 * (i % arms) // arms + i * 37 % 200) * scale for i in range(8 * arms)]
+    starts = [i % 8 * arms for i in range(PLAYS)]
+    gc.collect()
+    gc.disable()
+    heap = gc.mem_alloc()
+    began = time.ticks_us()
+    for start in starts:
+        arm = policy.select()
+        policy.update(arm, rewards[start + arm])
+    took = time.ticks_diff(time.ticks_us(), began)
+    allocated = gc.mem_alloc() - heap
+    gc.enable()
+    print(took, allocated)
+"""
+
+
+def on_pico(names: list[str], arms: int, baseline: Path) -> None:
+    name, code = compiler.compile_module(baseline.read_text(encoding="utf-8"), "baseline.py", compiler.RP2040)
+    pico = Pico(compiler.library(compiler.RP2040) | {name: code})
+    pico.execute(f"PLAYS = {PICO_PLAYS}\n{TIMER}")
+    print(f"Emulated Pico, {arms} arms, the first {PICO_PLAYS} plays\n")
+    print("| Policy | µs a play | Times as fast | Bytes allocated a play |\n|---|--:|--:|--:|")
+    yardstick = 0
+    for name in ("FloatUCB1", *names):
+        maker, scale = (f"tropism.{name}", 1) if yardstick else (name, 0.001)
+        took, allocated = map(int, pico.execute(f"measure({maker}({arms}), {arms}, {scale})").split())
+        yardstick = yardstick or took
+        figures = f"{took / PICO_PLAYS:.1f} | {yardstick / took:.1f} | {allocated / PICO_PLAYS:g}"
+        print(f"| {name} | {figures} |", flush=True)
+
+
+def microseconds(
+    select: Callable[[], int], update: Callable[[int, Any], object], arms: int, top: int
+) -> float:
+    noise = Random(1)
+    luck = [noise.uniform(0, arms + 1) for _ in range(DESKTOP_PLAYS)]
+    began = time.process_time()
+    for threshold in luck:
+        arm = select()
+        update(arm, top * (arm + 1 > threshold))
+    return (time.process_time() - began) * 1e6 / DESKTOP_PLAYS
+
+
+def on_desktop(arms: int) -> None:
+    if not find_spec("river"):
+        print("\nFor the comparison on CPython, run this with `uv run --group benchmark`.")
+        return
+    from river import bandit
+
+    def river_round() -> float:
+        policy, choices = bandit.UCB(delta=1, seed=1), list(range(arms))
+        return microseconds(lambda: policy.pull(choices), policy.update, arms, 1)
+
+    def own_round() -> float:
+        policy = tropism.UCB1(arms)
+        return microseconds(lambda: policy.select(), policy.update, arms, 1000)
+
+    river, own = map(min, zip(*((river_round(), own_round()) for _ in range(5)), strict=True))
+    print(f"\nCPython, best of 5: UCB1 {own:.1f} µs a play, River's UCB {river:.1f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--arms", type=int, default=10)
+    parser.add_argument("--policy", nargs="+", default=list(tropism.POLICIES), choices=tropism.POLICIES)
+    parser.add_argument(
+        "--baseline",
+        type=Path,
+        default=Path(__file__).with_name("policies_baseline.py"),
+        help="a file that defines FloatUCB1(arms)",
+    )
+    options = parser.parse_args()
+    on_pico(options.policy, options.arms, options.baseline)
+    on_desktop(options.arms)
+
+
+if __name__ == "__main__":
+    main()

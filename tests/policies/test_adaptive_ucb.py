@@ -1,0 +1,105 @@
+"""What the default policy promises."""
+
+import runpy
+from pathlib import Path
+from random import Random
+from statistics import fmean, stdev
+
+import pytest
+
+from tropism import AdaptiveUCB
+
+RUNS = 30
+regrets = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/policies_regret.py"))["regrets"]
+
+
+@pytest.mark.parametrize(
+    ("task", "peer", "ratio"),
+    [
+        ("coin", "ucb1-tuned", 1),
+        ("rare", "ucb1-tuned", 1),
+        ("faint", "epsilon-greedy", 0.75),
+        ("steady", "epsilon-greedy", 0.4),
+        ("shift", "ucb1-tuned", 0.4),
+        ("twelve", "epsilon-greedy", 0.75),
+        ("skewed", "epsilon-greedy", 1),
+        ("glitch", "epsilon-greedy", 1),
+        ("drift", "ucb1-tuned", 0.75),
+        ("patchy", "epsilon-greedy", 1),
+    ],
+)
+def test_regret_against_the_best_peer(task, peer, ratio):
+    """The benchmark in small, so it allows for two standard errors."""
+    pairs = zip(regrets("adaptive-ucb", task, RUNS), regrets(peer, task, RUNS), strict=True)
+    excess = [own - ratio * other for own, other in pairs]
+    assert fmean(excess) < 2 * stdev(excess) / RUNS**0.5
+
+
+def play(policy, means, plays, deviation=0, noise=None):
+    noise, choices = noise or Random(1), []
+    for _ in range(plays):
+        choices.append(policy.select())
+        policy.update(choices[-1], round(noise.gauss(means[choices[-1]], deviation)))
+    return choices
+
+
+def test_the_declared_range_plays_no_part():
+    def best_share(rewards, seed):
+        return play(AdaptiveUCB(3, rewards, seed), (20, 22, 21), 200, 2, Random(seed)).count(1) / 200
+
+    narrow, wide = (
+        fmean(best_share(span, seed) for seed in range(30)) for span in ((0, 40), (-32767, 32767))
+    )
+    assert narrow > 0.75
+    assert wide == pytest.approx(narrow, abs=0.03)
+
+
+@pytest.mark.parametrize(("arm", "outlier"), [(0, 32767), (1, -32767), (1, 32767)])
+def test_an_outlier_neither_misleads_nor_alarms(arm, outlier):
+    policy = AdaptiveUCB(2, (-32767, 32767))
+    play(policy, (50, 70), 40, 4)
+    policy.update(arm, outlier)
+    assert play(policy, (50, 70), 60, 4).count(1) >= 57
+    assert policy.changes() == 0
+
+
+@pytest.mark.parametrize("deviation", [0, 30])
+def test_it_notices_its_favourite_getting_worse(deviation):
+    policy = AdaptiveUCB(3)
+    play(policy, (300, 700, 500), 500, deviation)
+    assert play(policy, (300, 200, 500), 30, deviation)[10:] == [2] * 20
+    assert policy.changes() == 1
+    assert policy.estimate(1) == pytest.approx(200_000, abs=90_000)
+    assert policy.mean(1) > 650
+
+
+def test_it_notices_an_idle_arm_getting_better():
+    policy = AdaptiveUCB(3)
+    play(policy, (300, 700, 500), 100, 30)
+    assert play(policy, (900, 700, 500), 200, 30)[-30:] == [0] * 30
+
+
+def test_a_steady_world_rarely_alarms_it():
+    policy, noise = AdaptiveUCB(4, (0, 1)), Random(3)
+    for _ in range(10_000):
+        arm = policy.select()
+        policy.update(arm, noise.random() < (0.1, 0.2, 0.3, 0.15)[arm])
+    assert policy.changes() <= 3
+    assert policy.count(2) > 8000
+
+
+def test_one_lost_reward_does_not_bury_an_arm():
+    policy = AdaptiveUCB(3)
+    means = [500] * 3
+    unlucky = policy.select()
+    means[unlucky] = 600
+    assert play(policy, means, 30, 10)[10:] == [unlucky] * 20
+
+
+def test_estimate_plus_bonus_explains_each_choice():
+    policy = AdaptiveUCB(4)
+    noise = Random(4)
+    play(policy, (400, 450, 500, 300), 4, 80, noise)
+    for _ in range(400):
+        indices = [policy.estimate(arm) + policy.bonus(arm) for arm in range(4)]
+        assert indices[play(policy, (400, 450, 500, 300), 1, 60, noise)[0]] >= max(indices) - 1

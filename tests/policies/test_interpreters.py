@@ -1,0 +1,55 @@
+"""Every policy makes the same decisions, and holds the same words, on all four interpreters."""
+
+import pytest
+
+# The world turns over halfway, some rewards are lost, and the parameters are not exact in any float.
+SCRIPT = """
+import gc
+import tropism
+from tropism.rng import Random, derive
+
+PARAMETERS = {
+    "ABTest": {"plays": 2, "p": 0.9},
+    "EpsilonGreedy": {"epsilon": 0.333333, "step": 0.7},
+    "Greedy": {"initial": [-0.1, 3000.3, 7]},
+    "ReinforcementComparison": {"reference": -4000.1},
+    "Softmax": {"temperature": 7777.7},
+    "UCB1": {"scale": 1.999999},
+}
+
+def allocated_by(policy, choices):
+    before = heap()
+    for turn in range(len(choices)):
+        arm = choices[turn] = policy.select()
+        if turn % 13 != 5:
+            policy.update(arm, (arm * 32000 - 32767 + turn * 37 % 700) * (1 if turn < 22 else -1))
+    return heap() - before
+
+heap = getattr(gc, "mem_alloc", int)
+print(derive(-3, 1 << 40), Random(1).below(0x3FFFFFFF))
+for name in sorted(tropism.POLICIES):
+    policy = getattr(tropism, name)(3, (-32767, 32767), 11, **PARAMETERS.get(name, {}))
+    choices = bytearray(32)
+    allocated = allocated_by(policy, choices)
+    print(name, allocated, policy.changes(), *choices)
+    print(sum(policy.words))
+"""
+
+
+@pytest.fixture(scope="module")
+def on_cpython(run_script):
+    return run_script("cpython", SCRIPT)
+
+
+def test_decisions_are_the_same_everywhere(micropython, run_script, on_cpython):
+    assert "\nAdaptiveUCB 0 1 " in on_cpython
+    assert run_script(micropython, SCRIPT) == on_cpython
+
+
+def test_a_robot_loads_only_the_policies_that_it_uses(run_script):
+    script = """
+import sys
+from tropism import UCB1
+print(*sorted(name[17:] for name in sys.modules if name.startswith("tropism.policies.")))
+"""
+    assert run_script("cpython", script).split() == ["base", "fixed_point", "greedy", "parameters", "ucb1"]
