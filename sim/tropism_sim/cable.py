@@ -9,8 +9,8 @@ class Cable:
     A host that does not read loses whole lines, and the simulator's own record loses none.
     """
 
-    def __init__(self) -> None:
-        self.endpoint: Endpoint | None = None
+    def __init__(self, endpoint: Endpoint | None = None) -> None:
+        self.endpoint = endpoint
         self._said: list[bytes] = []
         self._unsent = b""
 

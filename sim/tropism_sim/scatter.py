@@ -18,17 +18,16 @@ Kind = TypeVar("Kind", bound=Disc)
 
 def lay_out(world: World, start: Post) -> World:
     """The same world with every thing in a place of its own. A run's seed does not move them."""
-    start = replace(
-        start, radius_mm=max(0, start.radius_mm - PASSAGE_MM)
-    )  # So robots of any usual size share a layout.
-    placed = [
+    # A robot of any usual size fits in the passage round its centre, so all such robots share a layout.
+    start = replace(start, radius_mm=max(0, start.radius_mm - PASSAGE_MM))
+    placed: list[Disc | Box] = [
         start,
         *world.box,
         *(disc for disc in (*world.post, *world.predator) if not disc.is_scattered()),
     ]
     posts = tuple(_singles("post", world.post, placed, PASSAGE_MM, PASSAGE_MM))
-    predators = tuple(_singles("predator", world.predator, [*placed, *posts], PASSAGE_MM, 0))
-    food = tuple(_singles("food", world.food, [*world.box, *posts], FOOD_GAP_MM, 0))
+    predators = tuple(_singles("predator", world.predator, [*placed, *posts], PASSAGE_MM, PASSAGE_MM))
+    food = tuple(_singles("food", world.food, (*world.box, *posts), FOOD_GAP_MM, 0))
     return replace(world, post=posts, predator=predators, food=food)
 
 

@@ -21,6 +21,7 @@ from tropism_sim.world import (
     Post,
     Predator,
     Robot,
+    Table,
     Thing,
     World,
     WorldError,
@@ -50,15 +51,22 @@ def load_world(name_or_path: str | Path, robot_radius_mm: float) -> World:
     """A checked world, with all that is scattered laid out."""
     path = find_file(name_or_path, "world", SHIPPED, ".toml")
     try:
-        world = _convert(_tidy_keys(tomllib.loads(read_text(path))))
+        world = _convert(_parse(read_text(path)))
         x, y = world.start()
         start = Post(x_mm=x, y_mm=y, radius_mm=robot_radius_mm)
         _check(world, start)
         return lay_out(replace(world, name=world.name or path.stem), start)
-    except (ValueError, RecursionError) as error:
-        raise WorldError(f"{path} is not valid TOML: {error}.") from None
     except WorldError as error:
         raise WorldError(f"{path}: {error}") from None
+
+
+def _parse(text: str) -> Any:
+    try:
+        return _tidy_keys(tomllib.loads(text))
+    except (ValueError, RecursionError) as error:
+        line = re.search(r"at line (\d+)", str(error))
+        quoted = ": " + repr(text.split("\n")[int(line[1]) - 1][:80]) if line else "."
+        raise WorldError(f"not valid TOML: {error}{quoted}") from None
 
 
 def _tidy_keys(value: Any) -> Any:
@@ -76,8 +84,9 @@ def _tidy_keys(value: Any) -> Any:
 
 
 def _convert(document: dict[str, Any]) -> World:
-    if document.get("format", FORMAT) != FORMAT:
-        raise WorldError(f"format: this Tropism reads format {FORMAT}, not {document['format']!r}.")
+    version = document.get("format")
+    if isinstance(version, int) and version != FORMAT:
+        raise WorldError(f"format: this Tropism reads format {FORMAT}, not {version}.")
     try:
         return msgspec.convert(document, World)
     except msgspec.ValidationError as error:
@@ -88,8 +97,8 @@ def _reword(message: str) -> str:
     problem, _, at = message.partition(" - at `$.")
     key = re.sub(r"(\w+)\[(\d+)\]", lambda part: label(part[1], int(part[2])), at.rstrip("`"))
     if unknown := re.fullmatch("Object contains unknown field `(.*)`", problem, re.DOTALL):
-        table = {**_LISTS, "robot": Robot, "": World}[re.split(r"\W", at)[0]]
-        keys = table.__struct_fields__
+        tables: dict[str, type[Table]] = {**_LISTS, "robot": Robot, "": World}
+        keys = tables[re.split(r"\W", at)[0]].__struct_fields__
         near = difflib.get_close_matches(unknown[1], keys, n=1, cutoff=0.4)
         cure = f"Did you mean {near[0]}?" if near else f"The keys are {', '.join(keys)}."
         problem = f"unknown key {unknown[1]!r}. {cure}"

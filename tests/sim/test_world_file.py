@@ -22,6 +22,8 @@ def load(tmp_path, content):
     [
         ("", "it needs the key width_mm"),
         ("width_mm = ", "not valid TOML"),
+        (ROOM + "name =\xa0'x'", "(at line 4, column 7): \"name =\\xa0'x'\""),
+        (ROOM.replace("= 1\n", '= "1"\n'), "format: expected a whole number, got text"),
         ("width_mm = " + "9" * 5000, "not valid TOML"),
         ("width_mm = " + "[" * 5000, "not valid TOML"),
         (ROOM.encode("utf-16"), "Save it again as UTF-8"),
