@@ -1,6 +1,7 @@
 """Plots of means with their confidence intervals. They need no display, and draw any name as it is spelt."""
 
 import io
+import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -50,7 +51,8 @@ def drawing(title: str, caption: str, rows: int, columns: int, row_inches: float
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(figsize=(columns * _PANEL_INCHES, rows * row_inches + 0.8), layout="constrained")
-        figure.suptitle(title, fontsize=14, fontweight="bold", wrap=True)
+        # Matplotlib's own wrapping would take dollar signs for mathematics.
+        figure.suptitle(textwrap.fill(title, 80), fontsize=14, fontweight="bold")
         figure.supxlabel(caption, fontsize=9, color="#555555")
         figure.subplots(rows, columns)
         yield figure

@@ -1,6 +1,5 @@
 """A textbook experiment in the terminal, as JSON, and as a plot and CSV files."""
 
-from itertools import cycle, groupby
 from pathlib import Path
 
 from tropism_host.results.folder import csv_file
@@ -39,11 +38,8 @@ def show(findings: Findings) -> None:
     out.print(f"{experiment.name}: {experiment.title}", style="bold")
     out.print(f"{experiment.lesson}\n{_method(findings)}\n", soft_wrap=False)
     print_table(
-        ["", "mean\nreward", f"% optimal,\nlast {experiment.plays // 10}", "\nregret"],
-        (
-            [_row(findings, case) for case in cases]
-            for _, cases in groupby(experiment.cases, lambda case: case.task)
-        ),
+        ["", "mean\nreward", f"% optimal,\nlast {experiment.last_plays}", "\nregret"],
+        ([_row(findings, case) for case in cases] for cases in experiment.groups.values()),
     )
     if limit := experiment.limit:
         out.print(f"{limit.label}: a regret of {limit.regret(experiment.plays):.2f}")
@@ -51,7 +47,13 @@ def show(findings: Findings) -> None:
 
 
 def _setting(findings: Findings) -> dict[str, object]:
-    return {"plays": findings.experiment.plays, "runs": findings.runs, "seed": findings.seed}
+    experiment = findings.experiment
+    return {
+        "plays": experiment.plays,
+        "last_plays": experiment.last_plays,
+        "runs": findings.runs,
+        "seed": findings.seed,
+    }
 
 
 def _method(findings: Findings) -> str:
@@ -97,15 +99,14 @@ def _curves(findings: Findings) -> list[dict[str, object]]:
 def _plot(findings: Findings) -> bytes:
     experiment = findings.experiment
     groups, measures = experiment.groups, experiment.measures
-    colours = dict(zip(dict.fromkeys(case.label for case in experiment.cases), cycle(COLOURS)))
     with drawing(experiment.title, _method(findings), len(groups), len(measures)) as figure:
         panels = iter(figure.axes)
         for title, cases in groups.items():
             for measure in measures:
                 axes, first = next(panels), measure == measures[0]
                 lines = [
-                    Line(case.label, findings.outcomes[case].curves[measure], colours[case.label])
-                    for case in cases
+                    Line(case.label, findings.outcomes[case].curves[measure], colour)
+                    for case, colour in zip(cases, COLOURS, strict=False)
                 ]
                 if measure == "regret" and experiment.limit and findings.limit:
                     lines.append(Line(experiment.limit.label, findings.limit, BLACK, dashed=True))

@@ -42,12 +42,16 @@ class Experiment:
 
     @property
     def cases(self) -> list[Case]:
-        return list(dict.fromkeys(case for group in self.groups.values() for case in group))
+        return [case for group in self.groups.values() for case in group]
+
+    @property
+    def last_plays(self) -> int:
+        """How many plays count towards the final share of optimal ones."""
+        return min(100, self.plays // 5)
 
 
 def _testbed() -> Experiment:
     case = partial(Case, tasks.testbed())
-    exploring = case("epsilon-greedy 0.1", "epsilon-greedy:epsilon=0.1,initial=0")
     return Experiment(
         "testbed",
         "The 10-armed testbed",
@@ -58,14 +62,13 @@ def _testbed() -> Experiment:
             "Exploring at random": [
                 case("greedy", "greedy:initial=0"),
                 case("epsilon-greedy 0.01", "epsilon-greedy:epsilon=0.01,initial=0"),
-                exploring,
+                case("epsilon-greedy 0.1", "epsilon-greedy:epsilon=0.1,initial=0"),
             ],
             "Realistic and optimistic starts": [
                 case("epsilon-greedy 0.1, step 0.1", "epsilon-greedy:epsilon=0.1,initial=0,step=0.1"),
                 case("greedy from 5, step 0.1", "greedy:initial=5000,step=0.1"),
             ],
             "Exploring with a purpose": [
-                exploring,
                 case("softmax 0.2", "softmax:temperature=200,initial=0"),
                 case(
                     "reinforcement comparison",
@@ -89,7 +92,7 @@ def _binary() -> Experiment:
     return Experiment(
         "binary",
         "Binary tasks",
-        "A reward is not an instruction: taken as one, it misleads when both arms are alike.",
+        "Taken as an instruction, a reward misleads when both arms are bad, or both good.",
         plays=500,
         default_runs=200,
         groups={
@@ -123,7 +126,7 @@ def _regret() -> Experiment:
     return Experiment(
         "regret",
         "How regret grows",
-        "In a straight line for greedy and a constant epsilon; ever more slowly for the others.",
+        "Steadily for greedy and a constant epsilon, and ever more slowly for the others.",
         plays=5000,
         default_runs=100,
         groups={
@@ -143,7 +146,7 @@ def _associative() -> Experiment:
     return Experiment(
         "associative",
         "Associative search",
-        "One bandit for each situation learns what a single bandit cannot. A robot's states are its clue.",
+        "A bandit for each situation, as a robot has for each state, beats a single one.",
         plays=500,
         default_runs=200,
         groups={
@@ -160,7 +163,7 @@ def _bayes() -> Experiment:
     return Experiment(
         "bayes",
         "Bayes-optimal play",
-        "No policy can expect less regret than exact planning has. Over so few plays, caution is costly.",
+        "No policy can expect less regret than exact planning has.",
         plays=50,
         default_runs=2000,
         groups={

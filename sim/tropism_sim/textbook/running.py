@@ -21,7 +21,7 @@ POINTS = 100  # of a curve, at most
 class Outcome:
     """How one case fared.
 
-    `totals` has the mean reward of all plays, the share of optimal plays among the last tenth, and the
+    `totals` has the mean reward of all plays, the share of optimal plays among the last, and the
     regret at the end. A point of the `curves` averages the plays since the one before; regret accumulates.
     """
 
@@ -51,7 +51,7 @@ def run_experiment(
         raise TropismError(f"A confidence interval needs at least 2 runs, not {runs}.")
     cases, marks = experiment.cases, _marks(experiment.plays)
     average = RunningMean(len(cases), len(MEASURES), 1 + len(marks))
-    work = partial(_run_all, cases, experiment.plays, seed)
+    work = partial(_run_all, experiment, seed)
     for figures in in_parallel(work, range(runs), jobs):
         average.add(figures)
         on_run()
@@ -80,12 +80,13 @@ def _outcome(marks: Floats, means: Floats, margins: Floats) -> Outcome:
     return outcome
 
 
-def _run_all(cases: list[Case], plays: int, seed: int, run: int) -> Floats:
-    return np.array([_run(case, plays, np.random.default_rng([seed, run])) for case in cases])
+def _run_all(experiment: Experiment, seed: int, run: int) -> Floats:
+    return np.array([_run(experiment, case, np.random.default_rng([seed, run])) for case in experiment.cases])
 
 
-def _run(case: Case, plays: int, rng: np.random.Generator) -> Floats:
+def _run(experiment: Experiment, case: Case, rng: np.random.Generator) -> Floats:
     """For each measure, its total and then its curve."""
+    plays = experiment.plays
     values, rewards, clues = case.task.deal(rng, plays)
     make = parse_policy(case.policy)
     seeds = rng.integers(2**30, size=clues.max() + 1).tolist()
@@ -102,5 +103,5 @@ def _run(case: Case, plays: int, rng: np.random.Generator) -> Floats:
     reward = (rewards[played] / case.task.unit).reshape(windows).mean(axis=1)
     optimal = 100 * (loss == 0).reshape(windows).mean(axis=1)
     regret = loss.reshape(windows).sum(axis=1).cumsum()
-    totals = reward.mean(), optimal[-len(optimal) // 10 :].mean(), regret[-1]
+    totals = reward.mean(), 100 * (loss[-experiment.last_plays :] == 0).mean(), regret[-1]
     return np.column_stack([totals, [reward, optimal, regret]])

@@ -1,0 +1,172 @@
+import csv
+import json
+import re
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from joblib import register_parallel_backend
+from joblib.parallel import ThreadingBackend
+
+from tropism.errors import TropismError
+from tropism_host.results.folder import check_files, write_files
+from tropism_sim.textbook import EXPERIMENTS
+
+PAGE = Path(__file__).parents[2] / "docs" / "experiments.md"
+RESULTS = Path("tropism-results")
+
+# The reward is the effort that the behaviour last asked for, so the right figures are known.
+PROGRAM = r"""
+from tropism import State
+
+effort = [0]
+print("loading")
+
+def spin(percent):
+    def behaviour(bot):
+        while True:
+            effort[0] = percent
+            yield bot.drive(percent, -percent)
+    return behaviour
+
+behaviours = [("=1+1", spin(10)), ("[red]$\\frac{$\x1b[2J 転", spin(50))]
+STATES = [State("../$x^$", behaviours, trial_ms=200, reward=lambda bot: effort[0], rewards=(0, 100))]
+"""
+OWN_POLICY = """
+print("chatter")
+
+class Last:
+    def __init__(self, arms, rewards, seed):
+        self.arm = arms - 1
+
+    def select(self):
+        print("chatter")
+        return self.arm
+
+    def update(self, arm, reward):
+        pass
+"""
+BRIEFLY = "--seeds", 3, "--minutes", 0.2
+
+
+def read_csv(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture
+def program(desk):
+    Path("mine.py").write_text(PROGRAM, encoding="utf-8")
+    Path("own.py").write_text(OWN_POLICY, encoding="utf-8")
+    return "mine.py"
+
+
+def test_textbook_alone_runs_all_six_and_writes_their_files(desk):
+    printed = desk.tropism("textbook", "--runs", 2, "--jobs", 1).out
+    assert len(EXPERIMENTS) == 6
+    for name, experiment in EXPERIMENTS.items():
+        assert f"{name}: {experiment.title}" in printed
+        assert (RESULTS / f"{name}.png").read_bytes().startswith(b"\x89PNG")
+        totals, curves = read_csv(RESULTS / f"{name}.csv"), read_csv(RESULTS / f"{name}-curves.csv")
+        assert [row["policy"] for row in totals] == [case.policy for case in experiment.cases]
+        ends = [row for row in curves if row["play"] == str(experiment.plays)]
+        assert [row["regret_high"] for row in ends] == [row["regret_high"] for row in totals]
+    assert max(map(len, printed.splitlines()[:-1])) <= 80
+
+
+def test_textbook_depends_on_the_seed_and_not_on_the_jobs(desk):
+    def run(*options):
+        return json.loads(desk.tropism("textbook", "Associative", "--runs", 9, "--json", *options).out)
+
+    alone = run("--jobs", 1)
+    assert alone["experiments"]["associative"]["runs"] == 9
+    assert run("--jobs", 2) == alone
+    assert (
+        run("--jobs", 1, "--seed", 2)["experiments"]["associative"]["results"]
+        != (alone["experiments"]["associative"]["results"])
+    )
+
+
+def test_the_pages_example_chooses_a_back_end_even_one_that_cannot_stream(desk, monkeypatch):
+    class Batches(ThreadingBackend):
+        supports_return_generator = False
+        supports_retrieve_callback = False
+        used = False
+
+        def configure(self, *arguments, **options):
+            Batches.used = True
+            return super().configure(*arguments, **options)
+
+    register_parallel_backend("batches", Batches)
+    monkeypatch.setitem(sys.modules, "dask.distributed", SimpleNamespace(Client=nullcontext))
+    example = re.search(r"```python\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)[1]
+    with pytest.raises(SystemExit, match="0"):
+        exec(example.replace('"dask"', '"batches"').replace('"20000"', '"4", "associative"'))
+    assert Batches.used
+    assert read_csv(RESULTS / "associative.csv")[0]["runs"] == "4"
+
+
+def test_compare_gives_the_known_figures_as_json_alone_whatever_the_jobs(desk, program):
+    policies = "--policy", "own.py:Last, epsilon-greedy:epsilon=0,step=0.5,ucb1"
+    result = json.loads(desk.tropism("compare", program, *policies, *BRIEFLY, "--json", "-j", 1).out)
+    last, greedy, ucb1, uniform, slow, fast = result["results"]
+    assert [greedy["name"], ucb1["name"]] == ["epsilon-greedy:epsilon=0,step=0.5", "ucb1"]
+    assert (slow["reward"], fast["reward"], last["reward"]) == (10, 50, 50)
+    assert uniform["reward"] == pytest.approx(30, abs=5)
+    assert result["best_fixed"] == fast["name"]
+    assert last["gap_closed"] == 1 > greedy["gap_closed"] > ucb1["gap_closed"] > 0
+    assert all(Path(file).parent == RESULTS and Path(file).is_file() for file in result["files"])
+    assert json.loads(desk.tropism("compare", program, *policies, *BRIEFLY, "--json", "-j", 2).out) == result
+
+
+@pytest.mark.filterwarnings("error")
+def test_names_stay_text_in_the_terminal_the_plot_and_the_spreadsheet(desk, program):
+    printed = desk.tropism("compare", program, "--policy", "greedy", *BRIEFLY, "-j", 1, "-o", "new/place").out
+    assert "[red]$\\frac{$\\x1b[2J" in printed
+    assert "\x1b" not in printed
+    for path in sorted(Path("new/place").glob("*.csv")):
+        assert "'=1+1" in [row["name"] for row in read_csv(path)]
+    assert sorted(path.suffix for path in Path("new/place").glob("compare-*")) == [".csv", ".csv", ".png"]
+
+
+def test_a_mistake_in_a_worker_is_named_with_its_line(desk, program):
+    Path(program).write_text(PROGRAM.replace("= percent", "= percent // (50 - percent)"), encoding="utf-8")
+    printed = desk.tropism("compare", program, *BRIEFLY, "-j", 2, status=1)
+    assert re.fullmatch(r"error: .*mine\.py, line 10, in behaviour: ZeroDivisionError: .*\n", printed.err)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["textbook", "testbeds"], "Choose from testbed, binary, drift, regret, associative, bayes."),
+        (["compare", "--policy", "ucb2"], "no policy 'ucb2'"),
+        (["compare", "--policy", "epsilon-greedy:epsilon=2"], "epsilon"),
+        (["compare", "--world", "moon"], "no world moon"),
+        (["compare", "--board", "tank"], "tank"),
+        (["compare", "--minutes", "nan"], "minutes must be"),
+        (["compare", "--seed", 2**30], "seed must be"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_run_or_written(desk, arguments, cause):
+    assert cause in desk.tropism(*arguments, status=1).err
+    assert not RESULTS.exists()
+
+
+def test_a_users_file_in_the_way_stops_the_command_before_it_starts(desk):
+    Path("bayes.csv").write_text("marks", encoding="utf-8")
+    printed = desk.tropism("textbook", "-o", ".", status=1)
+    assert (printed.out, Path("bayes.csv").read_text(encoding="utf-8")) == ("", "marks")
+    assert "bayes.csv is not an earlier result" in printed.err
+    assert "bayes.csv is a file" in desk.tropism("textbook", "-o", "bayes.csv/inner", status=1).err
+
+
+def test_an_earlier_result_is_replaced_unless_it_was_edited(tmp_path):
+    write_files(tmp_path, {"a.csv": b"1", "b.csv": b"2"})
+    write_files(tmp_path, {"a.csv": b"3"})
+    check_files(tmp_path, ["a.csv", "b.csv"])
+    (tmp_path / "b.csv").write_bytes(b"2, and a note")
+    with pytest.raises(TropismError, match=r"b\.csv is not an earlier result, or has been edited"):
+        write_files(tmp_path, {"a.csv": b"4", "b.csv": b"5"})
+    assert [(tmp_path / name).read_bytes() for name in ("a.csv", "b.csv")] == [b"3", b"2, and a note"]

@@ -1,0 +1,100 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tropism.errors import TropismError
+from tropism_sim.compare import PERIODS, Run, judge, plan_comparison, run_comparison
+from tropism_sim.testing import simulate
+
+PROGRAM = """
+from tropism import HOST, Softmax, State
+from tropism.behaviours import cruise, spiral, wander
+
+STATES = [
+    State("taught", [cruise, wander], when=lambda bot: bot.floor > 2000, reward=HOST),
+    State("Roam", [cruise, spiral], when=lambda bot: True, policy=Softmax, reward=lambda bot: 1),
+    State("rest", [wander]),
+]
+"""
+
+
+def judged(uniform, policy, *fixed):
+    """Each argument has a reward for every seed. Forager's remaining behaviours do as uniform choice does."""
+    plan = plan_comparison(policies=["ucb1"], seeds=range(1, len(uniform) + 1))
+    rewards = [policy, uniform, *fixed, *[uniform] * (5 - len(fixed))]
+    runs = [Run(mean, np.full(PERIODS, mean), [1, 3, 0, 0, 0]) for row in np.array(rewards).T for mean in row]
+    return judge(plan, runs)
+
+
+def test_pairing_finds_a_gap_far_smaller_than_the_spread_between_seeds():
+    luck = np.array([1.0, 5, 9, 3])
+    comparison = judged(luck, luck + 0.06, luck - 1, luck + np.array([0.1, 0.11, 0.09, 0.1]))
+    policy = comparison.standings[0]
+    assert (comparison.best, comparison.gap_is_clear) == ("wander", True)
+    assert policy.reward.margin > 5
+    assert policy.gain == pytest.approx((0.06, 0.06, 0.06))
+    # The gap is 0.1 ± 3.182 * 0.00408.
+    assert policy.gap_closed == pytest.approx((0.6, 0.06 / 0.11299, 0.06 / 0.08701), abs=1e-3)
+    assert policy.plays["wander"] == 0.75
+
+
+def test_equal_behaviours_seldom_show_a_gap():
+    plan, rng = plan_comparison(policies=["ucb1"], seeds=range(6)), np.random.default_rng(1)
+    no_periods = np.full(PERIODS, np.nan)
+    comparisons = [
+        judge(plan, [Run(mean, no_periods, [1] * 5) for mean in rng.normal(size=6 * 7)]) for _ in range(300)
+    ]
+    assert sum(comparison.gap_is_clear for comparison in comparisons) <= 15
+    for comparison in comparisons:
+        assert (comparison.standings[0].gap_closed is not None) == comparison.gap_is_clear
+
+
+def test_a_seed_without_a_trial_is_left_out_for_every_contender():
+    comparison = judged([1, 100, 3], [2, np.nan, 4])
+    assert comparison.seeds == [1, 3]
+    assert [standing.reward.mean for standing in comparison.standings[:2]] == [3, 2]
+    with pytest.raises(TropismError, match="too few runs"):
+        judged([1, 2], [1, np.nan])
+
+
+def test_a_run_is_the_simulators_own_with_only_one_state_changed():
+    plan = plan_comparison(policies=["ucb1"], seeds=range(3, 5), minutes=0.75)
+    comparison = run_comparison(replace(plan, contenders=plan.contenders[:3]), jobs=1)
+    as_written, _, cruising = comparison.standings
+    assert as_written.by_seed.tolist() == [
+        simulate(minutes=0.75, seed=seed).mean("forage") for seed in (3, 4)
+    ]
+    assert cruising.plays["cruise"] == 1
+
+
+def test_the_default_is_the_lowest_state_that_learns_on_the_robot(tmp_path):
+    assert plan_comparison().state == "forage"
+    assert plan_comparison(state="evade").behaviours[0] == "back_left"
+    program = tmp_path / "mine.py"
+    program.write_text(PROGRAM, encoding="utf-8")
+    assert plan_comparison(program).state == plan_comparison(program, state="roam").state == "Roam"
+    for state in ("taught", "rest", "missing"):
+        with pytest.raises(TropismError, match=r"Choose from Roam\.$"):
+            plan_comparison(program, state=state)
+    program.write_text(PROGRAM.replace("[cruise, spiral]", "[cruise]"), encoding="utf-8")
+    with pytest.raises(TropismError, match="nothing to compare"):
+        plan_comparison(program)
+
+
+def test_each_policy_runs_once_and_the_programs_own_is_among_the_defaults(tmp_path):
+    def names(*arguments, **options):
+        return [
+            name for kind, name, _ in plan_comparison(*arguments, **options).contenders if kind != "fixed"
+        ]
+
+    program = tmp_path / "mine.py"
+    program.write_text(PROGRAM, encoding="utf-8")
+    usual = ["adaptive-ucb", "ucb1", "epsilon-greedy", "uniform"]
+    assert names("forager") == names("starter") == usual
+    assert names(program) == ["as written", *usual]
+    assert names(policies=["UCB1", "uniform", "ucb1", "ucb1:scale=0.5"]) == [
+        "UCB1",
+        "ucb1:scale=0.5",
+        "uniform",
+    ]
