@@ -30,5 +30,9 @@ def __getattr__(name: str) -> object:
     elif name in ("HOST", "State", "Total"):
         module = "tropism.state"
     else:
-        raise AttributeError("tropism has no " + name)
+        # MicroPython asks here before it looks for a submodule, and gives up if this raises.
+        try:
+            return __import__("tropism." + name, None, None, (name,))
+        except ImportError as error:
+            raise AttributeError("tropism has no %s (%s)" % (name, error))
     return getattr(__import__(module, None, None, (name,)), name)

@@ -78,10 +78,10 @@ def parse_policy(text: str) -> PolicyFactory:
 
 def rebuild(name: str, settings: Mapping[str, Any], arms: int, rewards: Sequence[int]) -> Policy | None:
     """A fresh policy from its `name` and `settings()`, ready for `load`. None for a user's own."""
+    if "own" in settings or name not in (*tropism.POLICIES, Policy.__name__):
+        return None
     if name == Policy.__name__:
         return Policy(arms, rewards)
-    if name not in tropism.POLICIES:
-        return None
     try:
         parameters = {key: _from_setting(value) for key, value in settings.items()}
         policy: Policy = getattr(tropism, name)(arms, rewards, **parameters)

@@ -14,8 +14,9 @@ import pytest
 import tropism
 from tropism import UCB1, Greedy
 from tropism.policies import base
-from tropism.policies.fixed_point import times, towards
+from tropism.policies.fixed_point import times
 from tropism.policies.roots import log, root
+from tropism.policies.stepping import towards
 from tropism.rng import Random, derive
 
 CAP = 1 << 29

@@ -52,4 +52,14 @@ import sys
 from tropism import UCB1
 print(*sorted(name[17:] for name in sys.modules if name.startswith("tropism.policies.")))
 """
-    assert run_script("cpython", script).split() == ["base", "fixed_point", "greedy", "parameters", "ucb1"]
+    assert run_script("cpython", script).split() == ["base", "greedy", "ucb1"]
+
+
+@pytest.mark.parametrize("interpreter", ["cpython", "unix", "wasm"])
+def test_submodules_import_by_name_and_unknown_names_are_refused(interpreter, run_script):
+    script = """
+from tropism import behaviours
+import tropism
+print(behaviours.__name__, hasattr(tropism, "UCB2"))
+"""
+    assert run_script(interpreter, script) == "tropism.behaviours False\n"

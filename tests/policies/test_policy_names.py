@@ -7,6 +7,7 @@ import tropism
 from tropism import exports
 from tropism.errors import TropismError
 from tropism.policies.base import Policy
+from tropism.policies.custom import adopt
 from tropism_sim.policy_names import NAMES, parse_policy, rebuild
 
 
@@ -67,6 +68,8 @@ def test_settings_rebuild_a_policy_exactly(text):
 
 def test_what_cannot_be_rebuilt():
     assert type(rebuild("Policy", {}, 1, (0, 1))) is Policy
-    assert rebuild("Mine", {}, 2, (0, 1)) is None
+    namesake = type("UCB1", (tropism.UCB1,), {})(2)
+    for own in (namesake, adopt(tropism.UCB1(2), 2, (0, 1))):
+        assert rebuild(own.name, own.settings(), 2, (0, 1)) is None
     with pytest.raises(TropismError, match="cannot be rebuilt"):
         rebuild("UCB1", {"colour": 3}, 2, (0, 1))

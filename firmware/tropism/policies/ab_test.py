@@ -1,9 +1,8 @@
 """Test, then commit: a baseline that shows what testing costs."""
 
 from tropism.native import const, micropython, ptr32
-from tropism.policies.base import best
+from tropism.policies.base import best, whole
 from tropism.policies.greedy import Greedy
-from tropism.policies.parameters import whole
 from tropism.policies.roots import log, root
 
 TYPE_CHECKING = const(False)
@@ -53,10 +52,12 @@ class ABTest(Greedy):
         initial: "Initial" = None,
         step: "float | None" = None,
     ) -> None:
+        from tropism.policies.parameters import number
+
         super().__init__(arms, rewards, seed, initial=initial, step=step)
         words = self.words
         words[_LEAST] = self._settings["plays"] = whole("plays", plays, 1, _MILLION)
-        surprise = log(_MILLION) - log(self._number("p", p, _MILLION, 1, _MILLION))
+        surprise = log(_MILLION) - log(number(self, "p", p, _MILLION, 1, _MILLION))
         words[_GAIN] = words[_SPAN] * words[_SPAN] * surprise >> 51
 
     @micropython.viper

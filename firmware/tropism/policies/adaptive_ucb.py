@@ -6,8 +6,8 @@ all arms. So the declared range plays no part. docs/policies.md gives the rule i
 
 from tropism.native import const, micropython, ptr32
 from tropism.policies.base import Policy, best, count_try
-from tropism.policies.fixed_point import towards
-from tropism.policies.greedy import Greedy, move_estimate
+from tropism.policies.greedy import Greedy
+from tropism.policies.stepping import move_estimate, towards
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:

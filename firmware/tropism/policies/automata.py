@@ -35,8 +35,10 @@ class RewardInaction(Policy):
         *,
         alpha: float = 0.1,
     ) -> None:
+        from tropism.policies.parameters import share
+
         super().__init__(arms, rewards, seed)
-        self.words[_ALPHA] = self._share("alpha", alpha)
+        self.words[_ALPHA] = share(self, "alpha", alpha)
         self.words[_LEARNS] = 1
         share_out(self.words, [])
 

@@ -13,8 +13,7 @@ Tries, counts and plays stop at 2**29. From there a mean moves by 1/2**29 of eac
 """
 
 from tropism.native import const, micropython, ptr32
-from tropism.policies.parameters import decimal, fixed, whole
-from tropism.rng import below, seeded_words
+from tropism.rng import below
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -31,7 +30,7 @@ _SPAN = const(13)  # the reward range, in levels
 _SHIFT = const(14)  # doublings from fine to levels
 _PLAYS = const(15)  # tries of all arms
 _OWED = const(16)  # arms still owed their first try
-_FINE_SPAN = const(17)
+_FINE_SPAN = const(17)  # the reward range, in thousandths
 _LEARNS = const(18)  # 1 if `update` calls `_learn`
 _CHANCE = const(19)  # of the last choice, in 1/10000; 0 if unknown
 _FRACTION = const(20)  # thousandths that `credit` adds to the next reward
@@ -49,7 +48,21 @@ _ROW = const(16)
 
 _CAP = const(1 << 29)
 _CERTAIN = const(10000)
-_MILLION = const(1000000)
+
+
+def kind_of(value: object) -> str:
+    return "None" if value is None else "a " + type(value).__name__
+
+
+def whole(name: str, value: object, low: int, high: int) -> int:
+    """`value`, if it is an integer from `low` to `high`."""
+    if not isinstance(value, int) and not hasattr(value, "__index__") and type(value) is not bool:
+        raise ValueError(
+            "%s must be a whole number from %d to %d, not %s" % (name, low, high, kind_of(value))
+        )
+    if not low <= value <= high:  # type: ignore[operator]
+        raise ValueError("%s must be from %d to %d, not %s" % (name, low, high, value))
+    return int(value)  # type: ignore[call-overload, no-any-return, unused-ignore]
 
 
 @micropython.viper
@@ -97,24 +110,17 @@ class Policy:
     """
 
     def __init__(self, arms: int, rewards: "Sequence[int]" = (0, 1000), seed: int = 0) -> None:
+        from tropism.policies.parameters import new_words, reward_range
+
         self.name = type(self).__name__
         self.arms = whole("arms", arms, 1, 64)
-        if not isinstance(rewards, (tuple, list)) or len(rewards) != 2:
-            raise ValueError("rewards must be a pair (lowest, highest), such as (0, 1000)")
-        low = whole("the lowest reward", rewards[0], -32767, 32766)
-        high = whole("the highest reward", rewards[1], low + 1, 32767)
-        self.rewards = (low, high)
-        end = _ROWS + self.arms * _ROW
-        self.words = words = seeded_words(whole("seed", seed, -(1 << 64), 1 << 64), end)
-        words[_END] = end
-        words[_SPAN] = words[_FINE_SPAN] = (high - low) * 1000
-        while words[_SPAN] < 1 << 25:
-            words[_SPAN] <<= 1
-            words[_SHIFT] += 1
+        self.rewards = reward_range(rewards)
+        self.words = new_words(self.arms, self.rewards, seed)
         Policy._refresh(self)
-        self._settings: dict[str, Any] = {}
+        # A user's class may have the name of one of the library's.
+        self._settings: dict[str, Any] = {} if "tropism.policies." in type(self).__module__ else {"own": 1}
         # On a Pico a lookup costs 2 us, and 3 more for each class searched, so these are made ready.
-        self._operands: tuple[ptr32, Any, Any] = (words, low, 16)
+        self._operands: tuple[ptr32, Any, Any] = (self.words, self.rewards[0], 16)
         self.select, self.update = self.select, self.update  # type: ignore[method-assign]
 
     @classmethod
@@ -232,7 +238,7 @@ class Policy:
 
     def load(self, shared: "Sequence[int] | None", rows: "Sequence[Sequence[int] | None]") -> None:
         """Take up what `dump` gave. A row may be None for a new arm, or only its first three words."""
-        from tropism.policies.saving import load
+        from tropism.policies.loading import load
 
         load(self, shared, rows)
 
@@ -271,23 +277,6 @@ class Policy:
         self._row(arm)
         whole("the reward", reward, self.rewards[0], self.rewards[1])
         raise ValueError("the arm and the reward must be plain integers")
-
-    def _number(self, name: str, value: object, unit: int, low: int, high: int) -> int:
-        """A parameter as a count of 1/`unit`, checked and noted in the settings."""
-        count = fixed(name, value, unit, low, high)
-        self._settings[name] = decimal(count, unit)
-        return count
-
-    def _amount(self, name: str, value: object, default: int, low: int, high: int) -> int:
-        """A parameter in reward units whose default depends on the range. All else is in thousandths."""
-        return default if value is None else self._number(name, value, 1000, low, high)
-
-    def _share(self, name: str, value: object) -> int:
-        """A parameter of at most 1, in 1/2**28."""
-        return (self._number(name, value, _MILLION, 1, _MILLION) << 28) // _MILLION
-
-    def _level(self, fine: int) -> int:
-        return fine - self.rewards[0] * 1000 << self.words[_SHIFT]
 
     def _fine(self, levels: int) -> int:
         """A difference of levels in thousandths, rounded."""

@@ -3,6 +3,7 @@
 from tropism.native import const, micropython, ptr32
 from tropism.policies.fixed_point import times
 from tropism.policies.lottery import draw
+from tropism.policies.parameters import number
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -24,7 +25,9 @@ def set_temperature(policy: "Policy", temperature: "float | None", coarseness: i
     """Prepare `soft_draw` for values in 2**`coarseness` levels. The default is a tenth of the range."""
     words = policy.words
     low, high = policy.rewards
-    fine = policy._amount("temperature", temperature, (high - low) * 100, 1, 65534000)
+    fine = (high - low) * 100
+    if temperature is not None:
+        fine = number(policy, "temperature", temperature, 1000, 1, 65534000)
     rate = (1442695 << 44 + coarseness) // (1000000 * fine << words[_SHIFT])  # 1.442695 is log2(e)
     words[_HOPELESS] = min((_HALVINGS << 44) // rate, 1 << 29)
     while rate > 1 << 28:

@@ -1,8 +1,7 @@
 """A user's own policy, in plain Python, made to look like one of the library's."""
 
 from tropism.native import const
-from tropism.policies.base import Policy
-from tropism.policies.parameters import whole
+from tropism.policies.base import Policy, whole
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -23,6 +22,7 @@ class _Adopted(Policy):
         super().__init__(arms, rewards)
         self.name = type(own).__name__
         self.own = own
+        self._settings["own"] = 1
         self.words[_LEARNS] = 1
         # What rounding has so far kept from each arm, in thousandths, plus a half.
         self._carried = [500] * arms

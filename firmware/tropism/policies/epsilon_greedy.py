@@ -38,12 +38,14 @@ class EpsilonGreedy(Greedy):
         initial: "Initial" = None,
         step: "float | None" = None,
     ) -> None:
+        from tropism.policies.parameters import number
+
         super().__init__(arms, rewards, seed, initial=initial, step=step)
         if decay is None:
             epsilon = 0.1 if epsilon is None else epsilon
-            self.words[_EPSILON] = self._number("epsilon", epsilon, _MILLION, 0, _MILLION)
+            self.words[_EPSILON] = number(self, "epsilon", epsilon, _MILLION, 0, _MILLION)
         elif epsilon is None:
-            self.words[_DECAY] = self._number("decay", decay, 1000, 1, _MILLION) * 1000
+            self.words[_DECAY] = number(self, "decay", decay, 1000, 1, _MILLION) * 1000
         else:
             raise ValueError("give epsilon for a constant rate or decay for a falling one, not both")
 

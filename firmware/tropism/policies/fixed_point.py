@@ -10,11 +10,3 @@ def times(value: int, share: int) -> int:
     low = value & 0x3FFF
     middle = high * (share & 0x3FFF) + low * (share >> 14) + (low * (share & 0x3FFF) >> 14)
     return high * (share >> 14) + (middle >> 14)
-
-
-@micropython.viper
-def towards(old: int, new: int, share: int) -> int:
-    """`old` moved `share` / 2**28 of the way to `new`. It rounds towards `new`, so it never stalls short."""
-    if new > old:
-        return new - int(times(new - old, (1 << 28) - share))
-    return new + int(times(old - new, (1 << 28) - share))

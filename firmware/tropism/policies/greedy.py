@@ -1,9 +1,7 @@
 """Estimates of each arm's reward, and the policy that simply trusts them."""
 
-from tropism.native import const, micropython, ptr32
+from tropism.native import const
 from tropism.policies.base import Policy, best
-from tropism.policies.fixed_point import towards
-from tropism.policies.parameters import decimal, fixed
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -27,16 +25,6 @@ _PRIOR = const(14)  # the initial value in levels, plus one; 0 if there is none
 _ROW = const(16)
 
 
-@micropython.viper
-def move_estimate(words: ptr32, row: int, level: int) -> object:
-    old = words[row + _PRIOR] - 1 if words[row + _COUNT] == 1 else words[row + _SCORE]
-    if words[_STEP] and old >= 0:
-        words[row + _SCORE] = int(towards(old, level, words[_STEP]))
-    else:
-        words[row + _SCORE] = words[row + _MEAN]
-    return None
-
-
 class Greedy(Policy):
     """Plays the arm with the highest estimate, and can lock on to a poor one for good.
 
@@ -56,13 +44,18 @@ class Greedy(Policy):
         initial: "Initial" = None,
         step: "float | None" = None,
     ) -> None:
+        from tropism.policies.parameters import set_priors, share
+
         super().__init__(arms, rewards, seed)
         if initial is None:
             self.words[_ROUND] = 1
         else:
-            self._set_priors(initial)
+            set_priors(self, initial)
         if step is not None:
-            self.words[_STEP] = self._share("step", step)
+            from tropism.policies.stepping import move_estimate
+
+            self._move_estimate = move_estimate
+            self.words[_STEP] = share(self, "step", step)
             self.words[_LEARNS] = 1
         Greedy._refresh(self)
 
@@ -72,23 +65,11 @@ class Greedy(Policy):
             return None
         return self.rewards[0] * 1000 + self._fine(words[row + _SCORE])
 
-    def _set_priors(self, initial: "Initial") -> None:
-        several = isinstance(initial, (list, tuple))
-        values: Sequence[object] = initial if several else [initial] * self.arms  # type: ignore[assignment]
-        if len(values) != self.arms:
-            raise ValueError("initial has %d values for %d arms: give one each" % (len(values), self.arms))
-        shown = []
-        for arm, value in enumerate(values):
-            fine = fixed("initial", value, 1000, self.rewards[0] * 1000, self.rewards[1] * 1000)
-            self.words[self._row(arm) + _PRIOR] = self._level(fine) + 1
-            shown.append(decimal(fine, 1000))
-        self._settings["initial"] = shown if several else shown[0]
-
     def _choose(self) -> int:
         return best(self.words, _SCORE)
 
     def _learn(self, row: int, level: int) -> object:
-        return move_estimate(self.words, row, level)
+        return self._move_estimate(self.words, row, level)
 
     def _refresh(self) -> None:
         super()._refresh()

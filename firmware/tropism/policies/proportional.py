@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _FLOOR = const(3)  # in levels
 _END = const(12)
+_SPAN = const(13)
 _ROWS = const(22)
 _SCORE = const(4)
 _WEIGHT = const(5)
@@ -34,11 +35,10 @@ class Proportional(Greedy):
         initial: "Initial" = None,
         step: "float | None" = None,
     ) -> None:
+        from tropism.policies.parameters import level
+
         super().__init__(arms, rewards, seed, initial=initial, step=step)
-        low, high = self.rewards
-        self.words[_FLOOR] = self._level(
-            self._amount("floor", floor, low * 1000 + (high - low) * 10, low * 1000 + 1, high * 1000)
-        )
+        self.words[_FLOOR] = self.words[_SPAN] // 100 if floor is None else level(self, "floor", floor, 1)
 
     @micropython.viper
     def _choose(self) -> int:

@@ -2,8 +2,9 @@
 
 from tropism.native import const, micropython, ptr32
 from tropism.policies.base import best
-from tropism.policies.greedy import Greedy, move_estimate
+from tropism.policies.greedy import Greedy
 from tropism.policies.lottery import draw, share_out, tax
+from tropism.policies.stepping import move_estimate
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -33,8 +34,10 @@ class Pursuit(Greedy):
         initial: "Initial" = None,
         step: "float | None" = None,
     ) -> None:
+        from tropism.policies.parameters import share
+
         super().__init__(arms, rewards, seed, initial=initial, step=step)
-        self.words[_BETA] = self._share("beta", beta)
+        self.words[_BETA] = share(self, "beta", beta)
         self.words[_LEARNS] = 1
         share_out(self.words, [])
 

@@ -3,7 +3,8 @@
 from tropism.native import const, micropython, ptr32
 from tropism.policies.base import Policy
 from tropism.policies.boltzmann import set_temperature, soft_draw
-from tropism.policies.fixed_point import times, towards
+from tropism.policies.fixed_point import times
+from tropism.policies.stepping import towards
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -48,13 +49,14 @@ class ReinforcementComparison(Policy):
         reference: "float | None" = None,
         temperature: "float | None" = None,
     ) -> None:
+        from tropism.policies.parameters import level, share
+
         super().__init__(arms, rewards, seed)
         words = self.words
-        words[_ALPHA] = self._share("alpha", alpha)
-        words[_BETA] = self._share("beta", beta)
+        words[_ALPHA] = share(self, "alpha", alpha)
+        words[_BETA] = share(self, "beta", beta)
         if reference is not None:
-            fine = self._number("reference", reference, 1000, self.rewards[0] * 1000, self.rewards[1] * 1000)
-            words[_REFERENCE] = self._level(fine) + 1
+            words[_REFERENCE] = level(self, "reference", reference) + 1
         set_temperature(self, temperature, _COARSENESS)
         words[_LEARNS] = 1
         for row in range(_ROWS, words[_END], _ROW):

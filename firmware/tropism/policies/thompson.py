@@ -7,8 +7,9 @@ one (Wilson and Hilferty, 1931). That takes a fixed time, and is within 0.015 of
 from tropism.native import const, micropython, ptr32
 from tropism.policies.base import best
 from tropism.policies.fixed_point import times
-from tropism.policies.greedy import Greedy, move_estimate
+from tropism.policies.greedy import Greedy
 from tropism.policies.roots import root
+from tropism.policies.stepping import move_estimate
 from tropism.rng import below
 
 TYPE_CHECKING = const(False)

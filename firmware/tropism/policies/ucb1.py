@@ -53,8 +53,10 @@ class UCB1(Greedy):
         initial: "Initial" = None,
         step: "float | None" = None,
     ) -> None:
+        from tropism.policies.parameters import number
+
         super().__init__(arms, rewards, seed, initial=initial, step=step)
-        reach = self.words[_SPAN] * self._number("scale", scale, _MILLION, 0, 2 * _MILLION) // _MILLION
+        reach = self.words[_SPAN] * number(self, "scale", scale, _MILLION, 0, 2 * _MILLION) // _MILLION
         self.words[_GAIN] = reach * reach >> 24
         self._refresh()
 
