@@ -1,7 +1,9 @@
 """Just enough of an RP2 board's MicroPython to run the drivers on CPython, on a clock that tests move."""
 
 import builtins
+import gc
 import importlib
+import itertools
 import sys
 import time
 from types import SimpleNamespace
@@ -27,6 +29,7 @@ class FakeBoard:
         self.ctrl_c = 3
         self.usb_in, self.usb_out, self.usb_room = bytearray(), bytearray(), 10**9
         self.uart_in, self.uart_out, self.uart_queued = bytearray(), bytearray(), 0
+        self._sleeps = itertools.count()
         self._monkeypatch = monkeypatch
         self._install(chip)
 
@@ -39,6 +42,10 @@ class FakeBoard:
 
     def wait(self, us):
         self.now_us += us
+
+    def _sleep(self, ms):
+        assert next(self._sleeps) < 1000, "the loop should have ended by now"
+        self.wait(1000 * ms)
 
     def set(self, pin, level):
         self.levels[pin] = level
@@ -55,13 +62,15 @@ class FakeBoard:
         )
         patch.setattr(sys.implementation, "_machine", f"A board with {chip}", raising=False)
         patch.setattr(builtins, "print", print)
+        patch.setattr(gc, "mem_alloc", lambda: 0, raising=False)
+        patch.setattr(gc, "collect", lambda: 0)
         clock = {
             "ticks_us": lambda: self.now_us % WRAP,
             "ticks_ms": lambda: self.now_us // 1000 % WRAP,
             "ticks_add": lambda ticks, delta: (ticks + delta) % WRAP,
             "ticks_diff": lambda new, old: (new - old + WRAP // 2) % WRAP - WRAP // 2,
             "sleep_us": self.wait,
-            "sleep_ms": lambda ms: self.wait(1000 * ms),
+            "sleep_ms": self._sleep,
         }
         for name, function in clock.items():
             patch.setattr(time, name, function, raising=False)

@@ -1,9 +1,18 @@
-"""A built robot on the emulated Pico, with a sonar at its pins and a host on the emulated clock."""
+"""A built robot on the emulated Pico, with a sonar at its pins and a host on the emulated clock.
 
+One boot costs the emulator about 20 s, so tests share one and each works on a forked copy of it.
+"""
+
+import functools
 import itertools
+import multiprocessing
+import os
 import tempfile
 import textwrap
+import traceback
 from pathlib import Path
+
+import pytest
 
 import interpreters
 from tropism import wire
@@ -12,46 +21,68 @@ from tropism_host.decoder import Decoder
 from tropism_host.events import Health, Hello
 from tropism_sim.boards import load_board
 
-ECHO_DELAY_US = 450
-LOST_ECHO_US = 38_000
+SWEEP = bool(os.environ.get("TROPISM_SWEEP"))
+only_in_a_sweep = pytest.mark.skipif(not SWEEP, reason="slow; set TROPISM_SWEEP=1")
 
 
-def image_of(program, board="pico"):
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "program.py")
-        path.write_text(textwrap.dedent(program), encoding="utf-8")
-        return build(path, board)
+def forked(test):
+    """Run the test in a copy of this process, so that it leaves a shared rig as it found it."""
+
+    def child(report, arguments):
+        try:
+            test(**arguments)
+            report.send(None)
+        except BaseException:
+            report.send(traceback.format_exc())
+
+    @functools.wraps(test)
+    def parent(**arguments):
+        result, report = multiprocessing.Pipe(duplex=False)
+        process = multiprocessing.get_context("fork").Process(target=child, args=(report, arguments))
+        process.start()
+        report.close()
+        failure = result.recv()
+        process.join()
+        if failure:
+            pytest.fail(failure, pytrace=False)
+
+    return pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")(parent)
 
 
 class Rig:
-    def __init__(self, program, board="pico", image=None, files=None, uart=False):
+    """`board` is a profile's name, or the text of a board file. The robot is still booting: `rejoin` it."""
+
+    def __init__(self, program, board="pico", image=None, files=None):
         interpreters.pico_image()
         from tropism_sim.pico.chip import Pico
+        from tropism_sim.pico.loom import echo
 
-        self.chassis = load_board(board)
-        self.pico = Pico(image_of(program, board) | (files or {}), image=image)
-        self.uart = uart
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "program.py").write_text(textwrap.dedent(program), encoding="utf-8")
+            if "\n" in board:
+                Path(folder, "board.py").write_text(textwrap.dedent(board), encoding="utf-8")
+                board = Path(folder, "board.py")
+            self.chassis = load_board(board)
+            self.pico = Pico(build(Path(folder, "program.py"), board) | (files or {}), image=image)
+        self.line = self.pico.usb
         self.range_mm = 1000
         """None for no echo; "unplugged" for no edge at all."""
-        self._numbers = itertools.count(1)
-        trigger, self._echo = self.chassis.parts["range_mm"].pins
-        self.pico.on_pin(trigger, self._on_trigger)
+        self.number = itertools.count(1).__next__
+        trigger, pin = self.chassis.parts["range_mm"].pins
+
+        def on_trigger(high):
+            if not high and self.range_mm != "unplugged":
+                echo(self.pico, pin, self.range_mm)
+
+        self.pico.on_pin(trigger, on_trigger)
         if "battery_mv" in self.chassis.parts:
             self.set_battery(6000)
-        self.pico.run_until(lambda: b"about" in self._inbox(), 10_000)
-        self.join()
-
-    def _on_trigger(self, level):
-        if not level and self.range_mm != "unplugged":
-            width_us = LOST_ECHO_US if self.range_mm is None else self.range_mm * 5.8
-            self.pico.after(ECHO_DELAY_US, lambda: self.pico.set_pin(self._echo, True))
-            self.pico.after(ECHO_DELAY_US + width_us, lambda: self.pico.set_pin(self._echo, False))
 
     def set_battery(self, mv):
         battery = self.chassis.parts["battery_mv"]
         self.pico.set_adc(battery.pins[0], mv * 65535 // battery.top)
 
-    def press(self, ms=100):
+    def press(self, ms=60):
         self.pico.set_pin(self.chassis.button, False)
         self.pico.run(ms)
         self.pico.set_pin(self.chassis.button, None)
@@ -59,8 +90,8 @@ class Rig:
     def duties(self):
         return {pin: round(self.pico.duty(pin), 2) for pin in self.chassis.motor_pins if self.pico.duty(pin)}
 
-    def is_driving(self):
-        return bool(self.duties())
+    def wait_for_duties(self, duties):
+        self.pico.run_until(lambda: self.duties() == duties, 1000)
 
     def pins_are_held_low(self):
         """Low, and no longer with the PWM, which a soft reset would freeze at whatever level it had."""
@@ -75,36 +106,39 @@ class Rig:
     def watchdog_is_armed(self):
         return self.pico.mcu.watchdog.timer.enable
 
-    def _inbox(self):
-        return self.pico.uart[0].received if self.uart else self.pico.usb.received
-
     def send(self, *message):
-        line = b"\n" + wire.encode(self.hello.boot if self.hello else "-", message)
-        (self.pico.uart[0].write if self.uart else self.pico.write)(line)
+        write = self.pico.write if self.line is self.pico.usb else self.line.write
+        write(b"\n" + wire.encode(self.hello.boot if self.hello else "-", message))
 
     def hear(self):
-        data = bytes(self._inbox())
-        self._inbox().clear()
+        data = bytes(self.line.received)
+        self.line.received.clear()
         self.events += self._decoder.feed(data, self.pico.now_us / 1e6)
+
+    def _listen(self, request):
+        self.hello, self.events, self._replies = None, [], {}
+        self._decoder = Decoder(request, lambda reply: self._replies.update({reply["command"]: reply}))
 
     def join(self):
         """Arrive as a new host, and return the robot's description."""
-        self.hello, self.events, self._replies = None, [], {}
-        request = next(self._numbers)
-        self._decoder = Decoder(request, lambda reply: self._replies.update({reply["command"]: reply}))
-        for _ in range(20):
-            self.send(*self._decoder.wanted())
-            try:
-                self.hello = self.wait_for(Hello, ms=500)
-            except TimeoutError:
-                continue
-            return self.hello
-        raise TimeoutError(f"no description, only {self.events}")
+        self._listen(self.number())
+        self.send(*self._decoder.wanted())
+        self.hello = self.wait_for(Hello)
+        return self.hello
 
-    def wait_for(self, kind, condition=lambda event: True, ms=10_000):
-        """The first such event from now on."""
+    def rejoin(self):
+        """Return the greeting of a robot that is booting, and see that it stands still until then."""
+        self.line.received.clear()
+        self._listen(0)
+        self.pico.run_until(lambda: self.duties() or b"about" in self.line.received, 10_000)
+        assert not self.duties()
+        self.hello = self.wait_for(Hello, already=True)
+        return self.hello
+
+    def wait_for(self, kind, condition=lambda event: True, ms=10_000, already=False):
+        """The first such event from now on, or also from before."""
         self.hear()
-        seen = len(self.events)
+        seen = 0 if already else len(self.events)
 
         def found():
             self.hear()
@@ -114,26 +148,16 @@ class Rig:
         return found()[0]
 
     def command(self, kind, *arguments):
-        number = next(self._numbers)
+        number = self.number()
         self.send(kind, number, *arguments)
         self.pico.run_until(lambda: self.hear() or number in self._replies, 5000)
         return self._replies[number]
 
     def start(self):
-        assert "code" not in self.command("start")
-        self.pico.run_until(self.is_driving, 1000)
+        self.send("start", self.number())
+        self.pico.run_until(self.duties, 1000)
 
     def health(self):
-        """A report that was made after this call: the first to arrive may have been waiting."""
-        self.wait_for(Health)
+        """A report made from now on. The one line that may be waiting from before comes at once."""
+        self.pico.run(60)
         return self.wait_for(Health)
-
-    def reboot(self, files=None):
-        self.pico.power_cycle(files)
-        return self.rejoin()
-
-    def rejoin(self):
-        """Wait for the greeting of a board that is booting."""
-        self._inbox().clear()
-        self.pico.run_until(lambda: b"about" in self._inbox(), 10_000)
-        return self.join()

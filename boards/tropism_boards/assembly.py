@@ -31,9 +31,7 @@ def chip() -> str:
 
 def load_chassis(board_module: str) -> "Chassis":
     """The description for this chip, with its motor pins already low."""
-    chassis: Chassis = __import__(board_module, None, None, ("BOARD",)).BOARD
-    if chip() == "RP2350" and chassis.on_rp2350:
-        chassis = chassis.on_rp2350
+    chassis: Chassis = __import__(board_module, None, None, ("BOARD",)).BOARD.for_chip(chip())
     for pin in chassis.motor_pins:
         Pin(pin, Pin.OUT, value=0)
     return chassis

@@ -170,6 +170,10 @@ class Chassis:
     def motor_pins(self) -> "tuple[int, ...]":
         return self.left.pins + self.right.pins + (() if self.standby is None else (self.standby,))
 
+    def for_chip(self, machine: str) -> "Chassis":
+        """The description that fits a board which calls itself `machine`."""
+        return self.on_rp2350 if self.on_rp2350 and "RP2350" in machine else self
+
     def replace(self, **changes: object) -> "Chassis":
         """This robot with some arguments changed, on whichever chip it runs."""
         arguments = dict(self.__dict__)

@@ -46,10 +46,9 @@ def prepare(board_module: str) -> "tuple[Runtime, Hardware]":
     except Exception as error:
         fault = _describe(error)
         runtime = Runtime(None, hardware, seed, boot, *files)
-    if fault:
-        runtime.fail(stage, fault)
-    elif hung:
-        runtime.fail("watchdog", _HANG)
+    if fault or hung:
+        runtime.fail(stage if fault else "watchdog", fault or _HANG)
+        runtime.link.greet()  # again, now with the cause
     return runtime, hardware
 
 

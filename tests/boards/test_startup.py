@@ -62,8 +62,10 @@ def test_boots_differ_where_nothing_can_be_stored(boot, data):
 
 def test_a_boot_after_a_hang_keeps_that_cause(boot, fake):
     fake.cause, fake.memory[0x4005801C] = 3, STARTED_MARK
-    runtime, _ = boot()
-    assert runtime.fault.cause[0] == "watchdog"
+    runtime, hardware = boot()
+    hardware.due_ms = 20
+    runtime.tick(20)
+    assert b'"fault","watchdog"' in fake.usb_out
     runtime.start()
 
 

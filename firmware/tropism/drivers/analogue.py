@@ -16,8 +16,8 @@ class AnalogueSensor:
         self._span = (high >> 4) - self._low
         self._top = top
 
-    @micropython.native
+    @micropython.viper
     def read(self) -> int:
-        top = self._top
-        value = ((self._adc.read_u16() >> 4) - self._low) * top // self._span
+        top = int(self._top)
+        value = ((int(self._adc.read_u16()) >> 4) - int(self._low)) * top // int(self._span)
         return 0 if value < 0 else top if value > top else value

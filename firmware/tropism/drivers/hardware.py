@@ -47,17 +47,16 @@ class Hardware:
         self.halt = motors.halt
         self.watch = watchdog.watch
         self.clock_us = ticks_us
-        self.collect = gc.collect
         self._watchdog = watchdog
-        self._sensors = sensors
+        self._readers = [(sensor.name, sensor.read) for sensor in sensors]
         self._chores = [sensor.tend for sensor in sensors if hasattr(sensor, "tend")]
 
     @micropython.native
     def sense(self, bot: "Bot") -> None:
-        for sensor in self._sensors:
-            value = sensor.read()
+        for name, read in self._readers:
+            value = read()
             if value is not None:
-                setattr(bot, sensor.name, value)
+                setattr(bot, name, value)
 
     def tend(self, bot: "Bot", running: bool) -> bool:
         self._watchdog.feed()
@@ -68,3 +67,7 @@ class Hardware:
 
     def has_slack(self) -> bool:
         return ticks_diff(self.due_ms, ticks_ms()) > _SLACK_MS
+
+    def collect(self) -> int:
+        gc.collect()
+        return gc.mem_alloc()

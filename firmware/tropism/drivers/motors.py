@@ -26,12 +26,13 @@ class Wheel:
         self._floor = floor
         self._gain = gain
 
-    @micropython.native
-    def drive(self, effort: int) -> None:
-        duty = self._floor + abs(effort) * self._gain if effort else 0
+    @micropython.viper
+    def drive(self, effort: int) -> object:
+        size = effort if effort > 0 else 0 - effort
+        duty = int(self._floor) + size * int(self._gain) if size else 0
         self._forward(duty if effort > 0 else 0)
         self._backward(duty if effort < 0 else 0)
-        self._speed(duty)
+        return self._speed(duty)
 
 
 class Motors:
@@ -52,6 +53,7 @@ class Motors:
         self._standby = unwired if standby is None else Pin(standby).value
         self.halt()
 
+    @micropython.native
     def drive(self, left: int, right: int) -> None:
         if not self._engaged and (left or right):
             self._engage()

@@ -1,0 +1,87 @@
+"""A robot's drivers, run from its RAM: `tropism check` works before any flash, and installs nothing."""
+
+import base64
+import json
+
+from tropism.errors import TropismError
+from tropism_boards import calibration
+from tropism_boards.calibration import Tuning
+from tropism_host.build import board_module, drivers
+from tropism_host.device import Device
+from tropism_sim.boards import load_board
+
+CALIBRATION = calibration.PATH.lstrip("/")
+NEEDED = ("board.py", "tropism_boards/", "tropism/drivers/")
+NEEDED += tuple(f"tropism/{module}." for module in ("__init__", "errors", "guard", "native"))
+NOT_NEEDED = ("tropism_boards/launch.", "tropism_boards/startup.", "tropism/drivers/loop.")
+MOUNT_RAM = """
+import io, sys, vfs
+class _Ram:
+ files = {}
+ def mount(self, *_):
+  pass
+ def stat(self, path):
+  if not any((name + '/').startswith(path + '/') for name in self.files):
+   raise OSError(2)
+  return (0x8000 if path in self.files else 0x4000,) + (0,) * 9
+ def open(self, path, mode):
+  return io.BytesIO(self.files[path])
+vfs.mount(_Ram(), '/ram')
+sys.path.insert(0, '/ram')
+for name in list(sys.modules):
+ if name.startswith('tropism') or name == 'board':
+  del sys.modules[name]
+"""
+
+Readings = dict[str, int | str]
+"""Each sensor's value, or why it is dead."""
+
+
+class Probe:
+    """`tuning` starts as the stored calibration. If that cannot be used, `problem` says why."""
+
+    def __init__(self, device: Device, board: str) -> None:
+        self.chassis = load_board(board).for_chip(device.machine)
+        self._device = device
+        self._load_drivers(board)
+        self.tuning, self.problem = calibration.neutral(), None
+        if (stored := device.read_file(CALIBRATION)) is not None:
+            try:
+                self.tuning = calibration.parse(stored, self.chassis)
+            except TropismError as error:
+                self.problem = str(error)
+
+    def look(self, ms: int) -> tuple[Readings, int]:
+        """The readings after `ms`, and how often the button has been pressed."""
+        readings, presses = self._device.evaluate(f"_bringup.look({ms})")
+        return dict(sorted(readings.items())), presses
+
+    def pulse(self, left: int, right: int, ms: int, tuning: Tuning) -> None:
+        self._device.execute(f"_bringup.pulse({left}, {right}, {ms}, {self._encode(tuning)!r})")
+
+    def store(self) -> str | None:
+        """Write `tuning`. A file that could not be used is kept: this returns where."""
+        backup = None
+        if self.problem:
+            backup = self._device.backup_path(CALIBRATION)
+            # A copy, so that a cut leaves a robot that refuses to drive, and not one without calibration.
+            self._device.write_file(backup, self._device.read_file(CALIBRATION) or b"")
+        self._device.write_file(CALIBRATION, self._encode(self.tuning))
+        self.problem = None
+        return backup
+
+    def _encode(self, tuning: Tuning) -> bytes:
+        return json.dumps(calibration.dump(tuning, self.chassis)).encode()
+
+    def _load_drivers(self, board: str) -> None:
+        device = self._device
+        if device.platform != "rp2":
+            raise TropismError(f"The board on {device.port} is no RP2040 or RP2350, which the drivers need.")
+        device.execute(MOUNT_RAM)
+        for path, content in drivers(board, device.target).items():
+            name = path.removeprefix("lib/")
+            if name.startswith(NEEDED) and not name.startswith(NOT_NEEDED):
+                device.execute(f"_Ram.files['/{name}'] = _un64({base64.b64encode(content)!r})")
+        device.execute(
+            f"from tropism_boards.bringup import Bringup\n_bringup = Bringup({board_module(board)!r})"
+        )

@@ -1,0 +1,35 @@
+"""`tropism check`, through real mpremote, on an emulated Pico that has never been flashed."""
+
+import io
+
+from rig import only_in_a_sweep
+from stand_ins import plugged_in
+from tropism_boards import calibration, pico
+
+
+@only_in_a_sweep
+def test_check_pulses_each_wheel_and_stores_what_it_was_told(boot_pico, desk, monkeypatch, tmp_path):
+    chip = boot_pico({"tropism_data/calibration.json": b"spoilt"})
+    chip.set_adc(26, 49152)
+    pulses = []
+
+    def sample():
+        duties = {pin: round(chip.duty(pin), 2) for pin in pico.BOARD.motor_pins if chip.duty(pin)}
+        pulses.append((duties, chip.mcu.watchdog.timer.enable))
+        chip.after(20_000, sample)
+
+    sample()
+    monkeypatch.setattr("sys.stdin", io.StringIO("y\nleft\nbackward\nright\nforward\nn\nn\n"))
+    with plugged_in(chip, tmp_path / "port") as port:
+        printed = " ".join(desk.tropism("check", "--board", "pico", "--port", port).out.split())
+
+    assert "floor 750 range_mm dead: the sonar does not answer" in printed
+    for pin in (9, 11):
+        assert 40 <= pulses.count(({pin: 0.5}, True)) <= 55
+    assert all(armed and set(duties) in ({9}, {11}) for duties, armed in pulses if duties)
+    assert pulses[-1] == ({}, False)
+    files = chip.files()
+    assert files.pop("tropism_data/backups/calibration.json") == b"spoilt"
+    tuning = calibration.parse(files.pop("tropism_data/calibration.json"), pico.BOARD)
+    assert (tuning.left.reversed, tuning.right.reversed, tuning.swapped) == (True, False, False)
+    assert not files
