@@ -141,6 +141,12 @@ class FakeBoard:
                 assert 0 <= duty < 65535
                 board.duties[self.number] = duty
 
+        class ADC:
+            CORE_TEMP = Pin("thermometer")
+
+            def __init__(self, pin):
+                self.read_u16 = lambda: board.analogue.get(pin.number, 0)
+
         class UART:
             def __init__(self, number, baud, tx, rx, rxbuf, txbuf):
                 board.uart_number, self.size = number, txbuf
@@ -172,7 +178,7 @@ class FakeBoard:
             Pin=Pin,
             PWM=PWM,
             UART=UART,
-            ADC=lambda pin: SimpleNamespace(read_u16=lambda: board.analogue.get(pin.number, 0)),
+            ADC=ADC,
             WDT=start_watchdog,
             WDT_RESET=3,
             reset_cause=lambda: board.cause,

@@ -35,7 +35,7 @@ def prepare(board_module: str) -> "tuple[Runtime, Hardware]":
         tuning = calibration.load(chassis)
         stage = "program"
         states = _load_program()
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         fault = _describe(error)
 
     hardware, hung = assemble(chassis, sensors, tuning)
@@ -59,7 +59,7 @@ def _load_program() -> "Sequence[State]":
     return states
 
 
-def _describe(error: Exception) -> str:
+def _describe(error: BaseException) -> str:
     return str(error) if isinstance(error, TropismError) else traceback_text(error)
 
 

@@ -73,6 +73,7 @@ def test_a_boot_after_a_hang_keeps_that_cause(boot, fake):
     ("source", "told"),
     [
         ("x = 1\n1 / 0", "ZeroDivisionError"),
+        ("raise SystemExit", "SystemExit"),
         ("x = 1", "needs a list called STATES"),
         ("STATES = []", "STATES"),
     ],
