@@ -24,7 +24,8 @@ class Arbiter:
         """Let the highest state that wants control drive. False if none does."""
         bot = self._bot
         for learner in self._learners:
-            if learner is self.leader and self._manoeuvre and (bot.hold_ms > 0 or self._resume()):
+            busy = learner is self.leader and self._manoeuvre is not None
+            if busy and (bot.hold_ms > 0 or self._resume()):
                 return True
             when = learner.when
             if when is None or when(bot):
@@ -45,7 +46,7 @@ class Arbiter:
         for learner in self._learners:
             if learner.in_trial:
                 learner.gather(elapsed_ms)
-        if leader and self._manoeuvre:
+        if leader is not None and self._manoeuvre is not None:
             self._bot.hold_ms -= elapsed_ms
             self._age_ms += elapsed_ms
             if not leader.in_trial and (leader.when is None or self._age_ms >= leader.state.trial_ms):
@@ -83,6 +84,6 @@ class Arbiter:
 
     def _close(self) -> None:
         manoeuvre = self._manoeuvre
-        if manoeuvre:
+        if manoeuvre is not None:
             self._manoeuvre = None
             manoeuvre.close()

@@ -59,5 +59,5 @@ class Board(Protocol):
     def has_slack(self) -> bool:
         """Whether 5 ms more of work would still end before the next tick."""
 
-    def collect(self) -> None:
-        """Collect garbage now, while there is slack."""
+    def collect(self) -> bool:
+        """Collect garbage, unless that would run into the next tick. Returns whether it did."""

@@ -33,6 +33,7 @@ class Link:
         self._telemetry = Telemetry(runtime, self)
         self._lines = Lines(MAX_COMMAND)
         self._unsent = b""
+        self._busy = True  # False only when nothing was left to send
         self._replies: list[Message] = []
         self._request = self._part = 0
         self._description: list[Message] = []
@@ -44,26 +45,30 @@ class Link:
 
     def greet(self, request: int = 0) -> None:
         """Take a snapshot of the robot, and start to send it."""
-        self._request, self._part = request, 0
+        self._request, self._part, self._busy = request, 0, True
         self._description = self._telemetry.describe(self._commands.newest)
 
     def damaged(self) -> int:
         return self._damaged + self._lines.too_long
 
     def serve(self, elapsed_ms: int) -> None:
-        self._telemetry.observe(elapsed_ms)
+        due = self._telemetry.observe(elapsed_ms)
         port = self._board.port
+        received = port.read()
+        if not (received or due or self._busy or self._next_entry <= self._journal.newest):
+            return
         # One round happens even without slack, or an overloaded robot could not be stopped.
         for _ in range(_MAX_ROUNDS):
-            received = port.read()
             if received:
                 for line in self._lines.feed(received):
                     self._receive(line)
             unsent = self._unsent or self._next_line()
             sent = port.write(unsent) if unsent else 0
             self._unsent = unsent[sent:] if sent else unsent
+            self._busy = bool(unsent)
             if not ((received or sent) and self._board.has_slack()):
                 return
+            received = port.read()
 
     def chat(self, line: bytes) -> None:
         """Queue a line that may be dropped."""
@@ -71,6 +76,7 @@ class Link:
             self.dropped += 1
         else:
             self._chatter += line
+            self._busy = True
 
     def print(
         self, *values: object, sep: str = " ", end: str = "\n", file: "Any" = None, flush: bool = False
@@ -98,9 +104,11 @@ class Link:
             self._commands.meet_host()
             if fields[0] != self._request:
                 self.greet(fields[0])
-            self._part = max(0, fields[1])
+            elif self._part >= len(self._description):  # or an impatient host would rewind it for ever
+                self._part = max(0, fields[1])
         elif kind == "resend" and len(fields) == 2:
-            self._resend_first, self._resend_last = fields[0], min(fields[1], self._next_entry - 1)
+            if self._resend_first > self._resend_last:
+                self._resend_first, self._resend_last = fields[0], min(fields[1], self._next_entry - 1)
         else:
             self._reply(self._commands.obey(kind, fields, boot == self.boot))
 

@@ -23,7 +23,7 @@ PARTIAL = ".partial"
 PREVIOUS = ".previous"
 UNREADABLE = ".unreadable"
 
-_ENOENT = const(2)
+
 _FILE_TYPE = const(0xF000)
 _REGULAR_FILE = const(0x8000)
 
@@ -78,10 +78,8 @@ def _check_shape(states: "States") -> None:
 def _size(path: str) -> "int | None":
     try:
         status = os.stat(path)
-    except OSError as error:
-        if error.errno == _ENOENT:
-            return None
-        raise
+    except OSError:
+        return None
     if status[0] & _FILE_TYPE != _REGULAR_FILE:
         raise TropismError("%s is not a file, so it cannot hold a memory" % path)
     return int(status[6])

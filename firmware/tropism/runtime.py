@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from tropism.interfaces import Board
     from tropism.state import State
 
-_CHORES_MS = const(500)
+_CHORES_MS = const(2000)
 _MAX_DETAIL = const(800)
 
 
@@ -131,13 +131,11 @@ class Runtime:
     def _use_slack(self, elapsed_ms: int) -> None:
         self._chores_in_ms -= elapsed_ms
         if self._chores_in_ms <= 0:
-            self._chores_in_ms = _CHORES_MS
+            self._chores_in_ms = _CHORES_MS if self.board.collect() else 0
             self.ledger.expire()
-            if self.board.has_slack():
-                self.board.collect()
         self.link.serve(elapsed_ms)
         self.journal.now_ms = (self.journal.now_ms + elapsed_ms) & CLOCK_MASK
-        if self.memory and self.memory.is_due(elapsed_ms, self.running, self.arbiter):
+        if self.memory is not None and self.memory.is_due(elapsed_ms, self.running, self.arbiter):
             # Interrupts are off while flash is erased, so nothing could stop a motor or feed the watchdog.
             self.guard.halt()
             self.board.watch(False)

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from tropism.link import Link
     from tropism.runtime import Runtime
 
-_SENSE_MS = const(200)
-_HEALTH_MS = const(1000)
+_BEAT_MS = const(200)
+_BEATS_PER_HEALTH = const(5)
 
 
 def _reward_kind(reward: object) -> str:
@@ -27,8 +27,10 @@ class Telemetry:
         self._runtime = runtime
         self._link = link
         self._leader: Learner | None = None
-        self._arm = 0
-        self._sense_in_ms = self._health_in_ms = 0
+        self._arbiter = runtime.arbiter
+        self._arm = -1
+        self._beat = self._beat_in_ms = 0
+        self._sense_due = self._health_due = False
         self._lessons = [0] * len(runtime.learners)
         self._outdated: list[tuple[Learner, int]] = []
         self._refreshed = 0
@@ -67,24 +69,30 @@ class Telemetry:
             parts.append(("fault",) + runtime.fault.cause)
         return parts
 
-    def observe(self, elapsed_ms: int) -> None:
-        if self._sense_in_ms > 0:
-            self._sense_in_ms -= elapsed_ms
-        if self._health_in_ms > 0:
-            self._health_in_ms -= elapsed_ms
-        leader = self._runtime.arbiter.leader
-        if leader is not self._leader or (leader and leader.arm != self._arm):
-            self._leader, self._arm = leader, leader.arm if leader else 0
+    def observe(self, elapsed_ms: int) -> bool:
+        """Call every tick. True when a report has fallen due."""
+        leader = self._arbiter.leader
+        arm = -1 if leader is None else leader.arm
+        if leader is not self._leader or arm != self._arm:
+            self._leader, self._arm = leader, arm
             change = ("control", self._runtime.journal.now_ms) + self._control()
             self._link.chat(encode(self._link.boot, change))
+        self._beat_in_ms -= elapsed_ms
+        if self._beat_in_ms > 0:
+            return False
+        self._beat_in_ms = _BEAT_MS
+        self._sense_due = True
+        self._health_due |= self._beat == 0
+        self._beat = (self._beat + 1) % _BEATS_PER_HEALTH
+        return True
 
     def next_report(self) -> "Message | None":
-        if self._health_in_ms <= 0:
-            self._health_in_ms = _HEALTH_MS
+        if self._health_due:
+            self._health_due = False
             self._find_outdated(True)
             return self._health()
-        if self._sense_in_ms <= 0:
-            self._sense_in_ms = _SENSE_MS
+        if self._sense_due:
+            self._sense_due = False
             self._find_outdated(False)
             runtime = self._runtime
             readings = [runtime.bot.reading(sensor) for sensor in runtime.board.sensors]

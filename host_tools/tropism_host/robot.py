@@ -17,7 +17,8 @@ from tropism.errors import TropismError
 from tropism_host.decoder import Decoder
 from tropism_host.events import AnyEvent, Hello, Print, Started, Stopped, Trial
 
-_MAX_QUEUED = 100_000
+_MAX_QUEUED = 10_000
+_MAX_BACK_OFF = 0.2  # seconds; a noisy line needs many tries within the timeout
 _MAX_NUMBER = 2**30 - 1
 _TRIAL_ID = re.compile(r"([a-z]{6})-([0-9]{1,9})")
 
@@ -209,7 +210,7 @@ class Robot:
                 with self._changed:
                     while self._replies[number] is None and (left := deadline - time.monotonic()) > 0:
                         self._wait(left)
-                patience = min(1.5 * patience, 1.0)
+                patience = max(patience, min(1.5 * patience, _MAX_BACK_OFF))
         finally:
             with self._changed:
                 del self._replies[number]
@@ -220,7 +221,7 @@ class Robot:
         return reply
 
     def _patience(self) -> float:
-        return min(max(4 * self._round_trip, 0.01), 1.0)
+        return min(max(3 * self._round_trip, 0.01), 0.5)
 
     def _wait(self, seconds: float | None) -> None:
         if self._failure or self._closing:

@@ -1,16 +1,14 @@
 """One run of `tropism sim`: its events go to a history, a recording and the terminal."""
 
 import os
-import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from tropism.errors import TropismError
-from tropism.state import HOST
-from tropism_host.events import Print
+from tropism_host.events import Hello, Print
 from tropism_host.history import History
 from tropism_host.narrator import Narrator
 from tropism_host.recording import Recorder
@@ -19,60 +17,50 @@ from tropism_host.terminal import err, out, plain, progress
 from tropism_sim.arena import Arena
 from tropism_sim.board import MODELLED
 from tropism_sim.endpoint import Endpoint, open_endpoint
-from tropism_sim.simulation import Mind, Moment, Simulation, duration_ms
+from tropism_sim.simulation import Moment, Simulation, duration_ms
 
+if TYPE_CHECKING:
+    from tropism_sim.pico.simulation import PicoSimulation
+
+    AnySimulation = Simulation | PicoSimulation
+
+MakeRobot = Callable[[Endpoint | None], "AnySimulation"]
 LAST_WORDS_S = 0.3
 
 
 class SimRun:
-    """A context manager, within which a signal to stop only ends the run. `quiet` spares standard output."""
+    """A context manager. Once the run is on, a signal to stop only ends it. `quiet` spares standard output."""
 
     def __init__(
-        self,
-        mind: Mind,
-        arena: Arena,
-        record: Path | None = None,
-        overwrite: bool = False,
-        quiet: bool = False,
+        self, arena: Arena, record: Path | None = None, overwrite: bool = False, quiet: bool = False
     ) -> None:
         self.history = History()
-        self._mind = mind
         self._arena = arena
-        self._quiet = quiet
         # In a terminal, the progress bar's own console keeps prints clear of the bar.
         self._console = err if quiet or (out.is_terminal and err.is_terminal) else out
         self._exits = ExitStack()
         self._recorder = self._exits.enter_context(Recorder(record, overwrite)) if record else None
 
     def __enter__(self) -> Self:
-        self.interrupted = self._exits.enter_context(catch_signals())
-        if self._quiet:
-            self._exits.enter_context(redirect_stdout(sys.stderr))
         return self
 
     def __exit__(self, *_: object) -> None:
         self._exits.close()
 
-    def minutes(self) -> float:
-        return self.history.duration_ms / 60_000
-
-    def alone(self, minutes: float) -> None:
+    def alone(self, robot: MakeRobot, minutes: float) -> None:
+        self.interrupted = self._exits.enter_context(catch_signals())
         total_ms = duration_ms(minutes)
-        with self._simulation(None) as simulation, progress() as bar:
-            for learner in simulation.runtime.learners:
-                if learner.state.reward == HOST:
-                    _hint(
-                        f"State {learner.name!r} learns only from a host. Add --serial PATH, and connect one."
-                    )
+        with self._simulation(robot, None) as simulation, progress() as bar:
             task = bar.add_task("Simulating", total=total_ms)
             for moment in self._follow(simulation.run(minutes, self.interrupted)):
-                if moment.time_ms % 5000 < 200:
+                if moment.time_ms % 1000 < 200:
                     bar.update(task, completed=moment.time_ms)
 
-    def serve(self, address: str, speed: float, minutes: float | None) -> None:
+    def serve(self, robot: MakeRobot, address: str, speed: float, minutes: float | None) -> None:
+        self.interrupted = self._exits.enter_context(catch_signals())
         with open_endpoint(address) as endpoint:
             try:
-                with self._simulation(endpoint) as simulation:
+                with self._simulation(robot, endpoint) as simulation:
                     moments = simulation.serve(speed, minutes, self.interrupted)
                     _hint(
                         f"The robot is on {endpoint.address}, waiting for a host to start it. Ctrl-C ends it."
@@ -84,12 +72,13 @@ class SimRun:
                     time.sleep(LAST_WORDS_S)
 
     @contextmanager
-    def _simulation(self, endpoint: Endpoint | None) -> Iterator[Simulation]:
-        self._narrator = Narrator(self._arena.world, live=endpoint is not None)
+    def _simulation(self, robot: MakeRobot, endpoint: Endpoint | None) -> Iterator["AnySimulation"]:
+        self._hosted = endpoint is not None
+        self._narrator = Narrator(self._arena.world, live=self._hosted)
         for sensor in self._arena.chassis.sensors:
             if sensor not in MODELLED:
                 _hint(f"The arena has no model of the sensor {sensor}, so it reads 0.")
-        with Simulation(self._mind, self._arena, endpoint) as simulation:
+        with robot(endpoint) as simulation:
             try:
                 yield simulation
             finally:
@@ -108,6 +97,9 @@ class SimRun:
                 self._recorder.add(event)
             if isinstance(event, Print):
                 self._console.out(plain(event.text))
+            elif isinstance(event, Hello) and not self._hosted:
+                for name in (state.name for state in event.states if state.reward_kind == "host"):
+                    _hint(f"State {name!r} learns only from a host. Add --serial PATH, and connect one.")
 
 
 def _hint(text: str) -> None:

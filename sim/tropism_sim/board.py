@@ -82,9 +82,9 @@ class SimulatedBoard:
     def has_slack(self) -> bool:
         return True
 
-    def collect(self) -> int:
+    def collect(self) -> bool:
         """CPython needs no prompting."""
-        return 0
+        return True
 
     def _range_mm(self) -> float:
         """The last echo. One that is sent for on this tick comes too late for it."""

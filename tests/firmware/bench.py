@@ -68,7 +68,8 @@ class Board:
         return self.slack
 
     def collect(self):
-        self.collections += 1
+        self.collections += self.slack
+        return self.slack
 
 
 class Bench:

@@ -123,7 +123,7 @@ def test_missing_scores_a_trial_that_waited_too_long():
     robot.command("stop")
     robot.tick(48)
     assert scored(robot) == 0
-    robot.tick(27)
+    robot.tick(100)
     assert robot.said("score")[0][6:] == ["unanswered", 7000]
     assert robot.command("reward", 1, 5) == "expired"
     assert scored(robot) == 1

@@ -136,12 +136,14 @@ def test_a_robot_without_a_program_talks_and_will_not_start():
         robot.runtime.start()
 
 
-def test_garbage_is_collected_only_in_slack():
+def test_garbage_is_collected_every_two_seconds_or_as_soon_after_as_there_is_time():
     robot = Bench(CRUISE)
-    robot.tick(50)
-    assert robot.board.collections == 2
+    robot.tick(100)
+    assert robot.board.collections == 1
     robot.board.slack = False
-    robot.tick(50)
+    robot.tick(5)
+    robot.board.slack = True
+    robot.tick(5)
     assert robot.board.collections == 2
 
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 
 _SLACK_MS = const(5)
+_COLLECTION_MS = const(15)
 
 
 class Hardware:
@@ -68,6 +69,8 @@ class Hardware:
     def has_slack(self) -> bool:
         return ticks_diff(self.due_ms, ticks_ms()) > _SLACK_MS
 
-    def collect(self) -> int:
+    def collect(self) -> bool:
+        if ticks_diff(self.due_ms, ticks_ms()) < min(_COLLECTION_MS, self.tick_ms * 3 // 4):
+            return False
         gc.collect()
-        return gc.mem_alloc()
+        return True

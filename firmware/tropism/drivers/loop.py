@@ -15,9 +15,14 @@ if TYPE_CHECKING:
 
 _CTRL_C = const(3)
 
+last_runtime: "Runtime | None" = None
+"""Outlives the loop, so that it can be looked at from the prompt."""
+
 
 def run(runtime: "Runtime", hardware: "Hardware") -> None:
     """Tick until something is raised. Then stop everything, and raise it again."""
+    global last_runtime
+    last_runtime = runtime
     plain_print = builtins.print
     try:
         try:

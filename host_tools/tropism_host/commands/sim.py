@@ -1,5 +1,9 @@
 """`tropism sim`"""
 
+import sys
+from contextlib import redirect_stdout
+from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -9,16 +13,26 @@ from typer import Argument, Option
 from tropism_host.terminal import out, plain, print_json
 
 MINUTES = 30
+PICO_MINUTES = 1
 MIN_SPEED, MAX_SPEED = 0.1, 10_000
 PAGE = Path("tropism-sim.html")
 INTERRUPTED = 130
+
+
+class Processor(StrEnum):
+    DESKTOP = "desktop"
+    PICO = "pico"
 
 
 def sim(
     program: Annotated[str, Argument(help="A program file, or forager or starter.")] = "forager",
     world: Annotated[str, Option(help="A TOML file, or paper, meadow, predator or changing.")] = "paper",
     minutes: Annotated[
-        float | None, Option(help="Simulated minutes.", show_default=f"{MINUTES}; with --serial, no end")
+        float | None,
+        Option(
+            help="Simulated minutes.",
+            show_default=f"{MINUTES}; {PICO_MINUTES} on a Pico; no end with --serial",
+        ),
     ] = None,
     seed: Annotated[int, Option(help="The same seed gives the same run.")] = 1,
     policy: Annotated[
@@ -26,6 +40,12 @@ def sim(
     ] = None,
     board: Annotated[
         str | None, Option(help="Take this robot's size, speed and sensors.", show_default="every sensor")
+    ] = None,
+    on: Annotated[
+        Processor, Option(case_sensitive=False, help="pico runs the built robot on an emulated Pico.")
+    ] = Processor.DESKTOP,
+    image: Annotated[
+        Path | None, Option(exists=True, dir_okay=False, help="With --on pico: the MicroPython .uf2 file.")
     ] = None,
     memory: Annotated[Path | None, Option(help="Start from what this file holds, and save to it.")] = None,
     serial: Annotated[
@@ -47,40 +67,65 @@ def sim(
     if speed is not None and not MIN_SPEED <= speed <= MAX_SPEED:
         raise typer.BadParameter(f"it must be from {MIN_SPEED} to {MAX_SPEED}.", param_hint="--speed")
 
+    on_pico = on is Processor.PICO
+    if on_pico and policy is not None:
+        raise typer.BadParameter(
+            "the Pico runs the program as it is built; name the policy there.", param_hint="--policy"
+        )
+    if image is not None and not on_pico:
+        raise typer.BadParameter("it goes with --on pico.", param_hint="--image")
+
+    from tropism_host.emulation import boot_pico, describe_figures
     from tropism_host.learned import print_learned
     from tropism_host.page import check_page_path, write_page
+    from tropism_host.run_clock import clock_text
     from tropism_host.sim_run import SimRun, refuse_shared_paths
     from tropism_sim.board import make_arena
     from tropism_sim.policy_names import parse_policy
     from tropism_sim.programs import find_program
-    from tropism_sim.simulation import Mind
+    from tropism_sim.simulation import Mind, Simulation, duration_ms
 
-    mind = Mind(path := find_program(program), seed, None if policy is None else parse_policy(policy), memory)
-    arena = make_arena(world, board, seed)
+    path = find_program(program)
+    if minutes is None and serial is None:
+        minutes = PICO_MINUTES if on_pico else MINUTES
+    if minutes is not None:
+        duration_ms(minutes)
     outputs = {
         "--memory": memory,
         "--record": record,
         "--page": None if no_page else page,
         "--serial": serial,
     }
-    refuse_shared_paths({"the program": path, "--world": world, "--board": board}, outputs)
+    refuse_shared_paths({"the program": path, "--world": world, "--board": board, "--image": image}, outputs)
     if not no_page:
         check_page_path(page)
 
-    with SimRun(mind, arena, record, overwrite, quiet=as_json) as run:
-        if serial is None:
-            run.alone(MINUTES if minutes is None else minutes)
-        else:
-            run.serve(serial, 1 if speed is None else speed, minutes)
+    # A user's program, policy or board file may print.
+    with redirect_stdout(sys.stderr if as_json else sys.stdout):
+        mind = Mind(path, seed, None if policy is None else parse_policy(policy), memory)
+        arena = make_arena(world, board or "pico" if on_pico else board, seed)
+        with SimRun(arena, record, overwrite, quiet=as_json) as run:
+            pico = boot_pico(mind, board or "pico", arena, image) if on_pico else None
+            robot = pico.plugged_into if pico else partial(Simulation, mind, arena)
+            if serial is None:
+                run.alone(robot, minutes or MINUTES)
+            else:
+                run.serve(robot, serial, speed or 1, minutes)
+    figures = pico.figures() if pico else None
 
     if as_json:
         setting = {"world": arena.world.name, "board": arena.chassis.name, "seed": seed}
-        print_json(run.history.summary() | setting | {"catches": arena.catches})
+        print_json(
+            run.history.summary() | setting | {"catches": arena.catches} | ({"pico": figures} if pico else {})
+        )
     else:
-        out.print(plain(f"{path.stem} in {arena.world.name}, seed {seed}, {run.minutes():.4g} minutes\n"))
+        duration = clock_text(run.history.duration_ms)
+        out.print(plain(f"{path.stem} in {arena.world.name}, seed {seed}, for {duration}\n"))
         print_learned(run.history)
         if arena.world.predator:
             out.print(f"Times caught by a predator: {arena.catches}.")
+        if figures:
+            out.print(describe_figures(figures))
     if not no_page:
         write_page(run.history, page)
         if not as_json:
