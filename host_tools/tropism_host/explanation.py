@@ -94,7 +94,9 @@ def print_explanation(it: Explanation) -> None:
         out.print(
             one_line("Last readings: " + ", ".join(f"{key} {value:.8g}" for key, value in it.sensors.items()))
         )
-    out.print("It was not scored." if it.reward is None else f"It went on to earn {it.reward:.8g}.")
+    out.print(
+        "No reward is on record for it." if it.reward is None else f"It went on to earn {it.reward:.8g}."
+    )
 
 
 def _cell(column: str, value: Any, rewards: tuple[int, int]) -> str:
@@ -148,6 +150,8 @@ def _reason(choice: Choice, behaviours: dict[str, dict[str, Any]]) -> str:
     odds = "" if choice.chance in (None, 1) else f" The policy gave it a chance of {choice.chance:.1%}."
     if not own["tries"] and not any(row["odds"] for row in behaviours.values() if row["tries"]):
         return f"{name} had not been tried yet.{odds}"
+    if own["estimate"] is None and own["bonus"] is not None:
+        return f"The policy had no estimate of {name}: it lacked a reward, or the world had changed.{odds}"
     measure = "estimate" if any(row["estimate"] is not None for row in behaviours.values()) else "mean"
     known = {key: row[measure] for key, row in behaviours.items() if row[measure] is not None}
     if not known:

@@ -63,15 +63,22 @@ class StateHistory:
     estimates: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
     """Each time that a behaviour's estimate moved. A policy that keeps none gives its mean."""
     changes: list[int] = field(default_factory=list)
+    recent: dict[str, Tally] = field(default_factory=dict)
+    """The tallies since the last change that the policy noticed."""
 
     @property
     def scored(self) -> int:
         return sum(tally.trials for tally in self.tallies.values())
 
     @property
+    def evidence(self) -> dict[str, Tally]:
+        """The tallies that tell of the world as it is now."""
+        return self.recent if self.changes else self.tallies
+
+    @property
     def best(self) -> str | None:
-        """The behaviour whose mean is above all others, if there was a choice."""
-        means = {name: tally.mean for name, tally in self.tallies.items() if tally.mean is not None}
+        """The behaviour whose mean in the `evidence` is above all others, if there was a choice."""
+        means = {name: tally.mean for name, tally in self.evidence.items() if tally.mean is not None}
         top = max(means.values(), default=None)
         leaders = [name for name, mean in means.items() if mean == top]
         return leaders[0] if len(leaders) == 1 < len(means) else None
@@ -208,6 +215,7 @@ class History:
             state = self.states.setdefault(info.name, StateHistory(info, tallies, remembered=scored))
             self.forgotten_trials += max(0, state.scored - scored)
             state.info, state.tallies = info, tallies
+            state.recent = {name: tally for name, tally in state.recent.items() if name in tallies}
 
     def _add_trial(self, event: Choice | Trial | Score, ms: int) -> None:
         state = self.states[event.state]
@@ -225,12 +233,13 @@ class History:
             trial.outcome = "scored" if event.source == "host" else "unanswered"
         trial.reward = event.reward
         if event.reward is not None and "frozen" not in event.how:
-            tally = state.tallies.setdefault(event.behaviour, Tally())
-            tally.trials += 1
-            tally.total += round(event.reward * 1000)
+            for tallies in (state.tallies, state.recent):
+                tally = tallies.setdefault(event.behaviour, Tally())
+                tally.trials += 1
+                tally.total += round(event.reward * 1000)
 
     def _add_stats(self, stats: Stats, ms: int) -> None:
-        value = stats.mean if stats.estimate is None else stats.estimate
+        value = stats.mean if stats.estimate is None and stats.bonus is None else stats.estimate
         if value is not None:
             series = self.states[stats.state].estimates.setdefault(stats.behaviour, [])
             if not series or series[-1][1] != value:
@@ -256,6 +265,7 @@ class History:
                 self.notices.append(Notice(ms, "fault", event.reason, detail))
             case events.Change() if event.state in self.states:
                 self.states[event.state].changes.append(ms)
+                self.states[event.state].recent.clear()
                 self.notices.append(Notice(ms, "change", f"{event.state} noticed that the world changed"))
             case events.Freeze():
                 self.notices.append(

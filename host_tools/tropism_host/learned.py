@@ -24,6 +24,10 @@ def describe_state(state: StateHistory) -> str:
     return f"{policy}{counted(state.scored, 'scored trial')}{remembered}, rewards {low} to {high}"
 
 
+def since_change(state: StateHistory) -> str:
+    return f" since {clock_text(state.changes[-1])}" if state.changes else ""
+
+
 def remarks(history: History) -> list[str]:
     """All that a reader should know before trusting the figures."""
     found = [history.ending] if history.ending else []
@@ -64,8 +68,8 @@ def print_learned(history: History) -> None:
         if state.info.reward_kind != "none":
             out.print(_table(state), soft_wrap=False)
         if state.changes:
-            times = counted(len(state.changes), "time")
-            out.print(f"  It noticed the world change {times}, last at {clock_text(state.changes[-1])}.")
+            often = f" {len(state.changes):,} times, last" if len(state.changes) > 1 else ""
+            out.print(f"  It noticed the world change{often} at {clock_text(state.changes[-1])}.")
         out.print()
     for remark in remarks(history):
         out.print(one_line(remark), style="yellow")
@@ -84,7 +88,7 @@ def _table(state: StateHistory) -> Table:
             f"{tally.trials:,}",
             f"{tally.trials / max(1, scored):.0%}",
             reward_text(tally.mean, state.info.rewards),
-            "best" if name == best else "",
+            "best" + since_change(state) if name == best else "",
             style="bold" if name == best else None,
         )
     return table

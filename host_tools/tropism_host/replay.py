@@ -240,7 +240,7 @@ def _learner(info: StateInfo) -> Learner:
     except ValueError:
         faithful = False
     if not faithful:
-        raise TropismError(f"its {info.policy} is not this Tropism's: it is another version, or a namesake")
+        raise TropismError(f"its {info.policy} was saved by another version of Tropism")
     behaviours: Any = [(name, _idle) for name in names]
     state = State(info.name, behaviours, policy=lambda *_, **__: policy, reward=HOST, rewards=info.rewards)
     journal = Journal()

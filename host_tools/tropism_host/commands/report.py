@@ -1,9 +1,9 @@
 """tropism report"""
 
 import sys
-from contextlib import nullcontext, redirect_stdout
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 
@@ -35,8 +35,8 @@ def report(
     if output and not (json or csv):
         json, csv = output.suffix.lower() == ".json", output.suffix.lower() == ".csv"
     if not (json or csv):
-        page = output or file.with_name(f"{file.stem}.html")
         history = read_history(file)
+        page = output or file.with_suffix(".html")
         write_page(history, page)
         print_learned(history)
         out.print(plain(f"Wrote {page}"))
@@ -48,14 +48,16 @@ def report(
     history = read_history(file, skip=[Pose])
     if history.ending:
         err.print(plain(history.ending))
-    # Excel takes a CSV file for UTF-8 only if it starts with a byte order mark.
-    with (
-        output.open("w", encoding="utf-8-sig" if csv else "utf-8")
-        if output
-        else nullcontext(sys.stdout) as to
-    ):
+    with _open_result(output, csv) as stream, redirect_stdout(stream):
         if csv:
-            write_trials(history, to)
+            write_trials(history, stream)
         else:
-            with redirect_stdout(to):
-                print_json(history.summary())
+            print_json(history.summary())
+
+
+def _open_result(output: Path | None, csv: bool) -> AbstractContextManager[TextIO]:
+    if output:
+        # Excel takes a CSV file for UTF-8 only if it starts with a byte order mark.
+        return output.open("w", encoding="utf-8-sig" if csv else "utf-8")
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    return nullcontext(sys.stdout)

@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
+from operator import itemgetter
 from xml.etree.ElementTree import Element
 
 from tropism_host.events import Pose, Scene
@@ -37,7 +38,10 @@ def arena_section(history: History, colours: Colours) -> Element | None:
 
 
 def _view(title: str, track: Track, start_ms: int, end_ms: int, colours: Colours) -> Element:
-    scene = track.scenes[max(0, bisect_right(track.scenes, end_ms, key=lambda timed: timed[0]) - 1)][1]
+    first, last = (max(1, bisect_right(track.scenes, ms, key=itemgetter(0))) for ms in (start_ms, end_ms))
+    *earlier, scene = (scene for _, scene in track.scenes[first - 1 : last])
+    gone = {patch for past in earlier for patch in past.food}.difference(scene.food)
+    outlines = (tag("circle.gone", cx=x, cy=y, r=radius) for x, y, radius in sorted(gone))
     poses = range(bisect_left(track.ms, start_ms), bisect_right(track.ms, end_ms))
     strokes: dict[Driver, list[str]] = defaultdict(list)
     for driver, run in groupby(poses, track.drivers.__getitem__):
@@ -56,7 +60,12 @@ def _view(title: str, track: Track, start_ms: int, end_ms: int, colours: Colours
     size = max(scene.width, scene.height) * _MARKER
     actors = _actors(track.last_pose, size) if track.last_pose and poses.stop == len(track.ms) else ()
     upright = tag(
-        "g", *_scenery(scene, size), *paths, *actors, transform=f"matrix(1 0 0 -1 0 {scene.height})"
+        "g",
+        *_scenery(scene, size),
+        *paths,
+        *outlines,
+        *actors,
+        transform=f"matrix(1 0 0 -1 0 {scene.height})",
     )
     drawing = tag("svg", upright, viewBox=f"0 0 {scene.width} {scene.height}", role="img", aria_label=title)
     span = tag("span", f" {clock_text(start_ms)} to {clock_text(end_ms)}")
@@ -104,4 +113,5 @@ def _legend(history: History, colours: Colours) -> Iterator[Element]:
     }
     size = tag("b", f"{scenes[-1].width / 1000:g} × {scenes[-1].height / 1000:g} m")
     things = (tag("span", tag(f"i.swatch.{thing}"), thing) for thing, shown in present.items() if shown)
-    yield tag("p.legend", size, *things)
+    moved = tag("span", tag("i.swatch.gone"), "food that was there earlier") if len(scenes) > 1 else None
+    yield tag("p.legend", size, *things, moved)

@@ -86,7 +86,7 @@ def learning_charts(state: StateHistory, time: Timescale, colours: Colours) -> l
     if len(earned) > 1:
         window = max(1, len(earned) // 8)
         title = (
-            f"What it earned: mean of the last {window:,} trials" if window > 1 else "What each trial earned"
+            f"What it earned: a moving mean of {window:,} trials" if window > 1 else "What each trial earned"
         )
         charts[title] = [Line("reward", "currentColor", _moving_mean(earned, window))]
     values = [value for lines in charts.values() for line in lines for _, value in line.points]
@@ -107,8 +107,9 @@ def _estimates(state: StateHistory, time: Timescale, colours: Colours) -> list[L
 
 def _moving_mean(points: list[tuple[int, float]], window: int) -> list[tuple[float, float]]:
     totals = list(accumulate((value for _, value in points), initial=0.0))
-    ends = range(len(points), window - 1, -math.ceil(len(points) / _SAMPLES))
-    return [(points[end - 1][0], (totals[end] - totals[end - window]) / window) for end in reversed(ends)]
+    ends = range(len(points), window // 4, -math.ceil(len(points) / _SAMPLES))
+    spans = ((max(0, end - window), end) for end in reversed(ends))
+    return [(points[end - 1][0], (totals[end] - totals[start]) / (end - start)) for start, end in spans]
 
 
 def _line_chart(title: str, lines: list[Line], time: Timescale, low: float, high: float) -> Element:

@@ -6,10 +6,10 @@ from itertools import cycle
 from tropism_host.history import History
 
 _PALETTE = (
-    "#3b6fd4", "#ee8a1c", "#22a07a", "#9a5fd0", "#41b6e0",
-    "#dc3f47", "#ec7fb4", "#96643c", "#a8ab22", "#1d4f6b",
+    "#3b6fd4", "#ee8a1c", "#22a07a", "#9a5fd0", "#e0457b",
+    "#96643c", "#41b6e0", "#1d4f6b", "#a8ab22", "#c9302c",
 )  # fmt: skip
-OTHER = "#a9afb8"
+OTHER = "#969eaa"
 
 Colours = dict[tuple[str, str], str]
 

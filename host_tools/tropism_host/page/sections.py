@@ -6,7 +6,7 @@ from datetime import datetime
 from xml.etree.ElementTree import Element
 
 from tropism_host.history import History, Notice, StateHistory
-from tropism_host.learned import describe_state, remarks
+from tropism_host.learned import describe_state, remarks, since_change
 from tropism_host.page.charts import Timescale, choice_lanes, learning_charts
 from tropism_host.page.colours import OTHER, Colours
 from tropism_host.page.markup import swatch, tag
@@ -80,18 +80,18 @@ def _verdict(state: StateHistory) -> Element:
     """Plain facts only: whether a lead is more than luck takes several seeds to say."""
     best = state.best
     if best:
-        tally = state.tallies[best]
+        tally = state.evidence[best]
         mean = reward_text(tally.mean, state.info.rewards)
         headline, earned = (
             best,
-            f"It has the best mean reward: {mean} over {counted(tally.trials, 'trial')}. ",
+            f"The best mean reward{since_change(state)}: {mean} over {counted(tally.trials, 'trial')}. ",
         )
     else:
         headline, earned = "No leader", "Nothing was scored. " if not state.scored else ""
     chosen = [trial.behaviour for trial in state.trials if trial.how == "policy"]
     late, lately = chosen[len(chosen) * 3 // 4 :], ""
     if len(late) > 1:
-        favourite, plays = Counter(late).most_common(1)[0]
+        favourite, plays = max(Counter(late).items(), key=lambda item: (item[1], item[0] == best))
         who = "The robot chose it" if favourite == best else f"Lately the robot chose {favourite} most,"
         lately = f"{who} in {plays:,} of the last {len(late):,} trials."
     return tag("div.verdict", tag("span", state.info.name), tag("strong", headline), tag("p", earned, lately))
@@ -105,7 +105,7 @@ def _tally_rows(state: StateHistory, time: Timescale, colours: Colours) -> Itera
         yield tag(
             "tr.best" if name == best else "tr",
             tag("th", swatch(colours.get((state.info.name, name), OTHER)), name, scope="row"),
-            tag("td", f"{tally.trials:,}"),
+            tag("td", f"{len(state.trials) if state.info.reward_kind == 'none' else tally.trials:,}"),
             tag("td", reward_text(tally.mean, state.info.rewards)),
             tag("td.lane", lanes[name]),
         )

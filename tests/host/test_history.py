@@ -1,0 +1,175 @@
+import json
+
+import pytest
+from msgspec.structs import replace
+
+from bench import steady
+from tropism import State
+from tropism_host.events import Hello, Lost, Print, Sense
+from tropism_host.history import KEPT_PRINTS
+from tropism_host.learned import print_learned, remarks
+from tropism_host.run_clock import RunClock, clock_text
+from witness import BEHAVIOURS, Witness, history_of, program, taught
+
+
+def summary_of(robot):
+    summary = history_of(robot.events).summary()
+    assert summary["states"] == robot.tallies()
+    return json.loads(json.dumps(summary, allow_nan=False))
+
+
+def scored(summary, state):
+    return sum(tally["trials"] for tally in summary["states"][state].values())
+
+
+def test_means_keep_their_fraction_and_an_abandoned_trial_is_not_counted():
+    summary = summary_of(Witness(program()).roam(503).finish())
+    assert all(0 < tally["mean"] % 1 < 1 for tally in summary["states"]["forage"].values())
+    assert summary["abandoned"]["forage"] == 1
+    assert summary["seconds"] == pytest.approx(10.3, abs=0.2)
+
+
+def test_a_behaviour_without_a_reward_has_no_mean():
+    robot = Witness([State("idle", [("rest", steady(0))], trial_ms=100)]).roam(50)
+    assert summary_of(robot)["states"] == {"idle": {"rest": {"trials": 0, "mean": None}}}
+
+
+@pytest.mark.parametrize(("missing", "counted"), [(None, 2), (-1, 10)])
+def test_late_repeated_and_missing_rewards(missing, counted):
+    robot = Witness(taught(missing=missing, wait_ms=2000)).roam(50)
+    robot.runtime.stop("button")
+    assert summary_of(robot)["waiting"] == {"trick": 10}
+    assert [robot.command("reward", *it) for it in [(7, 5), (2, -3), (7, 5)]] == ["ok", "ok", "repeated"]
+    summary = summary_of(robot.roam(150))
+    assert (scored(summary, "trick"), summary["unanswered"], summary["waiting"]) == (
+        counted,
+        {"trick": 8},
+        {},
+    )
+
+
+def test_forced_trials_count_and_frozen_ones_do_not():
+    robot = Witness(program()).roam(50)
+    robot.command("force", 1, 0)
+    before = summary_of(robot.roam(10))["states"]["forage"]["slow"]["trials"]
+    assert summary_of(robot.roam(100))["states"]["forage"]["slow"]["trials"] > before + 10
+    robot.command("freeze", 1)
+    frozen = summary_of(robot.roam(10))["states"]
+    assert summary_of(robot.roam(100))["states"] == frozen
+    assert any("frozen, and not counted" in remark for remark in remarks(history_of(robot.events)))
+
+
+def test_clamps_are_counted_at_the_limit_and_reported(capsys):
+    robot = Witness([State("s", BEHAVIOURS, trial_ms=100, reward=lambda bot: 9, rewards=(0, 3))]).roam(50)
+    summary = summary_of(robot)
+    assert summary["clamped"] == {"s": 10}
+    assert {tally["mean"] for tally in summary["states"]["s"].values()} == {3}
+    print_learned(history_of(robot.events))
+    assert "s: 10 rewards clamped to 0..3" in capsys.readouterr().out
+
+
+def test_remembered_trials_are_included_once(tmp_path):
+    memory = str(tmp_path / "memory.json")
+    first = Witness(program(), memory=memory).roam(200).finish()
+    earlier, heard = scored(summary_of(first), "forage"), len(first.events)
+    second = Witness(program(), after=first, memory=memory).roam(200).finish()
+    both = summary_of(second)
+    assert (both["reboots"], both["forgotten_trials"], both["remembered"]) == (1, 0, {})
+    assert both["seconds"] == pytest.approx(8.6, abs=0.4)
+    alone = history_of(second.events[heard:]).summary()
+    assert alone["states"] == both["states"]
+    assert alone["remembered"]["forage"] == earlier < scored(both, "forage")
+
+
+def test_a_reboot_without_memory_says_what_was_forgotten():
+    first = Witness(program()).roam(200)
+    known = summary_of(first)
+    second = Witness(program(behaviours=BEHAVIOURS[1:]), after=first).roam(50)
+    assert summary_of(second)["forgotten_trials"] == scored(known, "forage") + scored(known, "evade")
+
+
+def test_a_new_hello_mends_the_tallies_after_lost_entries():
+    robot = Witness(program())
+    robot.join()
+    robot.roam(50).deaf = True
+    robot.roam(400).deaf = False
+    summary = summary_of(robot.roam(50))
+    lost = [event.last - event.first + 1 for event in robot.events if isinstance(event, Lost)]
+    assert summary["lost_entries"] == sum(lost) > 0
+    assert summary["reboots"] == 0
+
+
+def test_joining_mid_run_counts_a_reward_for_a_trial_that_was_never_seen():
+    robot = Witness(taught()).roam(52)
+    robot.events.clear()
+    robot.join()
+    robot.command("reward", 3, 4)
+    history = history_of(robot.roam(10).events)
+    assert history.summary()["states"] == robot.tallies()
+    trial = history.trials[f"{robot.boot}-3"]
+    assert (trial.start_ms, trial.outcome, trial.reward) == (None, "scored", 4)
+    assert history.duration_ms < 400
+
+
+def test_a_fault_is_reported_once_though_the_next_boot_repeats_it(tmp_path):
+    cause = str(tmp_path / "cause.json")
+    first = Witness(program(), cause=cause).roam(20)
+    first.runtime.journal.add("note", "not saved")
+    first.runtime.fail("exception", "Traceback\nKeyError: 3\n")
+    heard = len(first.roam(5).events)
+    second = Witness(program(), after=first, cause=cause, started=False).roam(5)
+    summary = summary_of(second)
+    assert [(fault["reason"], fault["detail"]) for fault in summary["faults"]] == [
+        ("exception", "Traceback\nKeyError: 3\n")
+    ]
+    assert summary["notes"] == ["not saved"]
+    assert "Stopped on a fault (exception, before this run): KeyError: 3" in remarks(
+        history_of(second.events[heard:])
+    )
+
+
+def test_the_best_behaviour_is_judged_from_the_last_noticed_change_on(capsys):
+    robot = Witness(taught()).roam(16)
+    for number, reward in zip(robot.waiting(), (5, 0, 0), strict=True):
+        robot.command("reward", number, reward)
+    first, second, *_ = history_of(robot.events).trials.values()
+    assert history_of(robot.events).states["trick"].best == first.behaviour
+    robot.runtime.journal.add("change", "trick")
+    for name, reward in [(first.behaviour, -1), (second.behaviour, 1)]:
+        robot.command("force", 0, robot.runtime.learners[0].names.index(name))
+        robot.command("reward", robot.roam(12).waiting()[-1], reward)
+    history = history_of(robot.events)
+    assert history.summary()["states"]["trick"][first.behaviour]["mean"] == 2
+    assert history.states["trick"].best == second.behaviour
+    print_learned(history)
+    assert "best since 0:00" in capsys.readouterr().out
+
+
+def test_names_stay_text_in_the_terminal(capsys):
+    robot = Witness(program(behaviours=[("[red]x[/] :smile:", steady(9)), ("\x1b[2J\r", steady(50))])).roam(
+        50
+    )
+    print_learned(history_of(robot.events))
+    printed = capsys.readouterr().out
+    assert "[red]x[/] :smile:" in printed
+    assert r"\x1b[2J\r" in printed
+
+
+def test_prints_are_kept_from_both_ends():
+    history = history_of(Print(host_time=0, robot_ms=0, text=str(index)) for index in range(5000))
+    assert (history.first_prints[0][1], history.last_prints[-1][1], history.print_count) == (
+        "0",
+        "4999",
+        5000,
+    )
+    assert len(history.first_prints) == len(history.last_prints) == KEPT_PRINTS
+
+
+def test_the_run_s_clock_survives_rejoining_after_the_robot_s_has_wrapped():
+    hello = next(event for event in Witness(program()).roam(1).events if isinstance(event, Hello))
+    clock = RunClock()
+    assert clock.place(replace(hello, robot_ms=2**30 - 1000)) == 0
+    assert clock.place(Sense(host_time=0, robot_ms=2**30 + 500, left=0, right=0, sensors={})) == 1500
+    assert clock.place(replace(hello, robot_ms=4000)) == 5000
+    assert clock.place(replace(hello, robot_ms=40, boot="zzzzzz")) == 5000
+    assert [clock_text(ms) for ms in (5000, 245_900, 3_845_000)] == ["0:05", "4:05", "1:04:05"]
