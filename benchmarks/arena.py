@@ -11,7 +11,7 @@ from tropism_host.sim_run import SimRun
 from tropism_sim.board import make_arena
 from tropism_sim.files import shipped_names
 from tropism_sim.programs import find_program
-from tropism_sim.simulation import Mind
+from tropism_sim.simulation import Mind, Simulation
 from tropism_sim.testing import simulate
 from tropism_sim.world_file import SHIPPED
 
@@ -31,8 +31,9 @@ def with_firmware(world: str) -> None:
 
 def whole_command(world: str) -> None:
     """All that `tropism sim` does between its imports and its page: telemetry is decoded into a history."""
-    with SimRun(Mind(find_program("forager"), seed=1), make_arena(world, None, seed=1)) as run:
-        run.alone(MINUTES)
+    arena = make_arena(world, None, seed=1)
+    with SimRun(arena) as run:
+        run.alone(partial(Simulation, Mind(find_program("forager"), seed=1), arena), MINUTES)
 
 
 def times_real_time(job: Callable[[], None]) -> float:

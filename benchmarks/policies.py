@@ -8,7 +8,7 @@ Each policy starts cold. Then UCB1 runs on this machine against River's, if Rive
 
 import argparse
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
 from random import Random
@@ -18,6 +18,7 @@ import tropism
 from tropism_host import compiler
 from tropism_sim.pico.chip import Pico
 
+BASELINE = Path(__file__).with_name("policies_baseline.py")
 PICO_PLAYS = 200
 DESKTOP_PLAYS = 20_000
 TIMER = """
@@ -41,19 +42,26 @@ def measure(policy, arms, scale):
 """
 
 
-def on_pico(names: list[str], arms: int, baseline: Path) -> None:
+def time_on_pico(
+    names: list[str], arms: int, baseline: Path = BASELINE
+) -> Iterator[tuple[str, float, float]]:
+    """The name, microseconds and bytes allocated of a play: first the baseline's, then each policy's."""
     name, code = compiler.compile_module(baseline.read_text(encoding="utf-8"), "baseline.py", compiler.RP2040)
     pico = Pico(compiler.library(compiler.RP2040) | {name: code})
     pico.execute(f"PLAYS = {PICO_PLAYS}\n{TIMER}")
+    for name in ("FloatUCB1", *names):
+        maker, scale = (f"tropism.{name}", 1) if name in names else (name, 0.001)
+        took, allocated = map(int, pico.execute(f"measure({maker}({arms}), {arms}, {scale})").split())
+        yield name, took / PICO_PLAYS, allocated / PICO_PLAYS
+
+
+def on_pico(names: list[str], arms: int, baseline: Path) -> None:
     print(f"Emulated Pico, {arms} arms, the first {PICO_PLAYS} plays\n")
     print("| Policy | µs a play | Times as fast | Bytes allocated a play |\n|---|--:|--:|--:|")
-    yardstick = 0
-    for name in ("FloatUCB1", *names):
-        maker, scale = (f"tropism.{name}", 1) if yardstick else (name, 0.001)
-        took, allocated = map(int, pico.execute(f"measure({maker}({arms}), {arms}, {scale})").split())
+    yardstick = 0.0
+    for name, took, allocated in time_on_pico(names, arms, baseline):
         yardstick = yardstick or took
-        figures = f"{took / PICO_PLAYS:.1f} | {yardstick / took:.1f} | {allocated / PICO_PLAYS:g}"
-        print(f"| {name} | {figures} |", flush=True)
+        print(f"| {name} | {took:.1f} | {yardstick / took:.1f} | {allocated:g} |", flush=True)
 
 
 def microseconds(
@@ -93,7 +101,7 @@ def main() -> None:
     parser.add_argument(
         "--baseline",
         type=Path,
-        default=Path(__file__).with_name("policies_baseline.py"),
+        default=BASELINE,
         help="a file that defines FloatUCB1(arms)",
     )
     options = parser.parse_args()

@@ -52,13 +52,13 @@ class Arbiter:
             if not leader.in_trial and (leader.when is None or self._age_ms >= leader.state.trial_ms):
                 self._close()
 
-    def is_calm(self) -> bool:
-        """Whether nothing has control, or the lowest state has and is between trials."""
-        leader = self.leader
-        return not leader or (leader is self._learners[-1] and self.is_between_trials())
-
     def is_between_trials(self) -> bool:
-        return not (self._manoeuvre or (self.leader and self.leader.in_trial))
+        return self.leader is None or not self.leader.in_trial
+
+    def is_calm(self) -> bool:
+        """Whether nothing has control, or the lowest state has and has just finished with a behaviour."""
+        is_lowest = self.leader is None or self.leader is self._learners[-1]
+        return is_lowest and self._manoeuvre is None and self.is_between_trials()
 
     def stop(self) -> None:
         self.leader = None

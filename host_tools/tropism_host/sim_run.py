@@ -29,7 +29,7 @@ LAST_WORDS_S = 0.3
 
 
 class SimRun:
-    """A context manager. Once the run is on, a signal to stop only ends it. `quiet` spares standard output."""
+    """A context manager. A signal to stop a run only ends it. `quiet` spares standard output."""
 
     def __init__(
         self, arena: Arena, record: Path | None = None, overwrite: bool = False, quiet: bool = False

@@ -101,7 +101,11 @@ def test_the_pause_waits_for_a_calm_moment_between_trials():
 
 
 def test_a_robot_that_is_never_calm_saves_within_ten_minutes():
-    robot = Bench([forage(when=lambda bot: True), State("rest", [steady(0)])], memory="busy")
+    def step(bot):
+        yield bot.drive(5, 5)
+
+    restless = forage(when=lambda bot: True, behaviours=[step], trial_ms=100_000)
+    robot = Bench([restless, State("rest", [steady(0)])], memory="busy")
     assert [robot.runtime.tick(60_000) for _ in range(10)] == [False] * 9 + [True]
 
 
