@@ -19,7 +19,7 @@ from tropism_sim.boards import find_board
 from tropism_sim.files import find_file
 from tropism_sim.parallel import in_parallel
 from tropism_sim.policy_names import PolicyFactory, parse_policy
-from tropism_sim.programs import find_program, load_program
+from tropism_sim.programs import explain, find_program, load_program
 from tropism_sim.simulation import Mind, Simulation, duration_ms
 from tropism_sim.stats import RISK, Curve, Estimate, Floats, estimate, ratio
 from tropism_sim.testing import simulate
@@ -46,7 +46,6 @@ class Plan:
     minutes: float
     seeds: range
     state: str
-    rewards: tuple[int, int]
     behaviours: list[str]
     contenders: list[Contender]
 
@@ -113,7 +112,6 @@ def plan_comparison(
         minutes,
         seeds,
         chosen.name,
-        chosen.rewards,
         behaviours,
         contenders,
     )
@@ -188,7 +186,12 @@ def _policies(state: State, texts: Sequence[str]) -> list[Contender]:
     """Each policy once, and not uniform choice. If none is given, the usual ones and the program's own."""
     factories: dict[str, PolicyFactory] = {}
     for factory in map(parse_policy, texts or USUAL_POLICIES):
-        factory(len(state.behaviours), state.rewards)
+        try:
+            factory(len(state.behaviours), state.rewards)
+        except TropismError:
+            raise
+        except Exception as error:
+            raise explain(error, factory.file) from error
         if factory.file or factory.name != "Uniform":
             factories.setdefault(
                 repr((factory.file, factory.name, sorted(factory.parameters.items()))), factory

@@ -17,6 +17,7 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6
 GREY, BLACK = "#8a8f98", "#222222"
 
 _PANEL_INCHES = 5.6
+_FEW_POINTS = 20
 _STYLE = {
     "text.parse_math": False,
     "axes.spines.top": False,
@@ -62,7 +63,8 @@ def draw_lines(axes: Axes, lines: Sequence[Line], x_label: str, y_label: str, le
     handles = []
     for _, (x, mean, margin), colour, dashed in lines:
         axes.fill_between(x, mean - margin, mean + margin, color=colour, alpha=0.14, linewidth=0)
-        handles += axes.plot(x, mean, color=colour, linewidth=1.6, linestyle="--" if dashed else "-")
+        stroke = ("." if len(x) <= _FEW_POINTS else "") + ("--" if dashed else "-")
+        handles += axes.plot(x, mean, stroke, color=colour, linewidth=1.6)
     axes.set(xlabel=x_label, ylabel=y_label)
     axes.set_xlim(left=0)
     if legend:

@@ -109,9 +109,9 @@ def test_the_pages_example_chooses_a_back_end_even_one_that_cannot_stream(desk, 
 
 
 def test_compare_gives_the_known_figures_as_json_alone_whatever_the_jobs(desk, program):
-    policies = "--policy", "own.py:Last, epsilon-greedy:epsilon=0,step=0.5,ucb1"
+    policies = "--policy", "epsilon-greedy:epsilon=0,step=0.5, own.py:Last,ucb1"
     result = json.loads(desk.tropism("compare", program, *policies, *BRIEFLY, "--json", "-j", 1).out)
-    last, greedy, ucb1, uniform, slow, fast = result["results"]
+    greedy, last, ucb1, uniform, slow, fast = result["results"]
     assert [greedy["name"], ucb1["name"]] == ["epsilon-greedy:epsilon=0,step=0.5", "ucb1"]
     assert (slow["reward"], fast["reward"], last["reward"]) == (10, 50, 50)
     assert uniform["reward"] == pytest.approx(30, abs=5)
@@ -137,12 +137,19 @@ def test_a_mistake_in_a_worker_is_named_with_its_line(desk, program):
     assert re.fullmatch(r"error: .*mine\.py, line 10, in behaviour: ZeroDivisionError: .*\n", printed.err)
 
 
+def test_a_mistake_in_an_own_policy_is_named_with_its_line(desk, program):
+    Path("own.py").write_text(OWN_POLICY.replace("arms - 1", "arm - 1"), encoding="utf-8")
+    printed = desk.tropism("compare", program, "--policy", "own.py:Last", status=1)
+    assert "own.py, line 6, in __init__: NameError" in printed.err
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["textbook", "testbeds"], "Choose from testbed, binary, drift, regret, associative, bayes."),
         (["compare", "--policy", "ucb2"], "no policy 'ucb2'"),
         (["compare", "--policy", "epsilon-greedy:epsilon=2"], "epsilon"),
+        (["compare", "--policy", "epsilon-greedy:epsilon=0,05"], "cannot read '05'"),
         (["compare", "--world", "moon"], "no world moon"),
         (["compare", "--board", "tank"], "tank"),
         (["compare", "--minutes", "nan"], "minutes must be"),

@@ -11,8 +11,8 @@ from tropism_host.results import FOLDER, Folder, Jobs
 from tropism_host.terminal import out, plain, print_json, progress
 
 MAX_SEEDS = 10_000
-# A comma before a name, where one before `key=` would go on with the same policy's parameters.
-_BETWEEN_POLICIES = re.compile(r",\s*(?=[A-Za-z][\w-]*\s*(?:[,:]|$))")
+# A comma before `key=` or a digit is part of a policy's parameters.
+_BETWEEN_POLICIES = re.compile(r",(?![\w\s-]*=|\s*\d|\s*$)")
 
 
 def compare(
@@ -21,6 +21,7 @@ def compare(
     policy: Annotated[
         list[str] | None,
         Option(
+            metavar="POLICY",
             help="As ucb1 or epsilon-greedy:epsilon=0.05. Repeat it, or list several with commas.",
             show_default="adaptive-ucb, ucb1, epsilon-greedy and the program's own",
         ),

@@ -1,13 +1,15 @@
 """A comparison in the terminal, as JSON, and as a plot and CSV files."""
 
+import math
 import re
 from itertools import cycle, groupby
 from pathlib import Path
+from statistics import median
 
 from tropism_host.results.folder import csv_file
 from tropism_host.results.tables import FORMAT, columns, print_table, with_margin
 from tropism_host.terminal import out
-from tropism_host.wording import counted, one_line, reward_text
+from tropism_host.wording import counted, one_line
 from tropism_sim.compare import Comparison, Plan, Standing
 from tropism_sim.plots import BLACK, COLOURS, GREY, Dot, Line, draw_dots, draw_lines, drawing, png
 
@@ -88,7 +90,9 @@ def _label(standing: Standing) -> str:
 
 def _row(comparison: Comparison, standing: Standing) -> list[str]:
     kind, closed = standing.contender.kind, standing.gap_closed
-    decimals = len(reward_text(0, comparison.plan.rewards).partition(".")[2])
+    # Two digits of a typical margin are all that is worth reading.
+    margin = median(other.reward.margin for other in comparison.standings)
+    decimals = min(4, max(0, 1 - math.floor(math.log10(margin or 1))))
     return [
         _label(standing),
         with_margin(standing.reward, decimals),
