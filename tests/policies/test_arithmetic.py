@@ -154,7 +154,7 @@ def constants(path):
 
 def test_every_module_agrees_on_the_shared_offsets():
     folder = Path(tropism.__path__[0], "policies")
-    shared = constants(Path(base.__file__))
+    shared = constants(Path(base.__file__)) | constants(folder.with_name("rng.py"))
     for owner, name in (("greedy", "_PRIOR"), ("lottery", "_WEIGHT"), ("lottery", "_ONE")):
         shared[name] = constants(folder / f"{owner}.py")[name]
     for path in folder.glob("*.py"):

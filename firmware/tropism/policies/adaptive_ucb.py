@@ -70,8 +70,8 @@ def _rank(words: ptr32) -> object:
     while row < words[_END]:
         tried = words[row + _TRIED]
         patience = usual_patience
-        if words[row + _SAMPLES] == 0 and words[row + _TRIES] + words[_OWED]:
-            # An unanswered arm is asked again, ever more rarely: its reward may only have been lost.
+        if words[row + _SAMPLES] == 0 and words[row + _TRIES] | words[_OWED] | words[_CHANGES]:
+            # Due at once if untried, unless it has a prior. Then ever more rarely: a reward can be lost.
             patience = 2 * arms * tried * tried
         if words[_CLOCK] - words[row + _TRIED_AT] & _CAP - 1 >= patience:
             words[row + _INDEX] = words[row + _SCORE] + words[_SPAN] + width
@@ -160,7 +160,7 @@ class AdaptiveUCB(Greedy):
         super().cancel(arm)
 
     def estimate(self, arm: int) -> "int | None":
-        if self.count(arm) and not self.words[self._row(arm) + _SAMPLES]:
+        if (self.count(arm) or self.changes()) and not self.words[self._row(arm) + _SAMPLES]:
             return None
         return super().estimate(arm)
 
@@ -223,7 +223,7 @@ class AdaptiveUCB(Greedy):
         Policy._refresh(self)
         words = self.words
         for row in range(_ROWS, words[_END], _ROW):
-            if not words[row + _TRIES]:
+            if not words[row + _TRIES] and not words[_CHANGES]:
                 words[row + _SCORE] = max(0, words[row + _PRIOR] - 1)
 
     def _saved(self) -> "Saved":

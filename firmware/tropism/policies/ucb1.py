@@ -5,9 +5,8 @@ square roots up to date by Newton's method from their last values.
 """
 
 from tropism.native import const, micropython, ptr32
-from tropism.policies.base import best, count_try
+from tropism.policies.base import count_try
 from tropism.policies.greedy import Greedy
-from tropism.rng import below
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 _GAIN = const(3)  # the square of: the range times `scale`, in 2**12 levels
 _WIDTH = const(4)  # sqrt(2 ln n), in 1/2**12
 _OCTAVE = const(5)  # log2 n, rounded down
-_LOOKING = const(6)  # 1 while `select` is only to bring the bonuses up to date
+_LOOKING = const(6)  # 1 while `select` is only to bring the bonuses up to date, and return the width
 _LAST = const(7)  # the row last selected
 _PLAYED = const(8)  # n after that. While n is unchanged, no other row's _REACH is out of date
 _END = const(12)
@@ -30,18 +29,22 @@ _ROWS = const(22)
 _TRIES = const(0)
 _SCORE = const(4)
 _REACH = const(5)  # sqrt(_GAIN / tries)
-_UNTRIED = const(15)
 _ROW = const(16)
 _ROW_BITS = const(4)
 _CAP = const(1 << 29)
 _NEVER = const(_CAP + 1)
 _CERTAIN = const(10000)
 _MILLION = const(1000000)
+_FIRST = const(27111)  # tropism.rng's multiplier
 _LN_4 = const(23258160)  # in 1/2**24
 
 
 class UCB1(Greedy):
     """Plays the highest estimate + scale * range * sqrt(2 ln n / n_j), where arm j has n_j of n tries."""
+
+    # Viper code that names a global pays 1 us on every call, so the rare paths go through the class.
+    _select_untried = Greedy.select
+    _count_try = staticmethod(count_try)
 
     def __init__(
         self,
@@ -64,7 +67,11 @@ class UCB1(Greedy):
     def select(self) -> int:
         words = ptr32(self.words)
         row = _ROWS
+        if words[_OWED] and words[_LOOKING] == 0:
+            return int(self._select_untried())
         plays = words[_PLAYS]
+
+        # The part of the bonus that all arms share.
         width = 0
         if plays > 1:
             octave = words[_OCTAVE]
@@ -83,13 +90,14 @@ class UCB1(Greedy):
                 width = width + square // width >> 1
             words[_WIDTH] = width
 
+        # Each arm's own part. Usually only the last arm's has changed.
         end = words[_END]
         if plays == words[_PLAYED]:
             row = words[_LAST]
             end = row + 1
         while row < end:
-            square = words[row + _TRIES]
-            square = words[_GAIN] // square if square else words[_GAIN]
+            tries = words[row + _TRIES]
+            square = words[_GAIN] // (tries if tries else 1)
             reach = words[row + _REACH]
             while reach * reach > square:
                 reach = reach + square // reach >> 1
@@ -98,7 +106,7 @@ class UCB1(Greedy):
         if words[_LOOKING]:
             return width
 
-        row = end = words[_END]
+        row = chosen = words[_END]
         top = ties = 0
         while row > _ROWS:
             row -= _ROW
@@ -106,15 +114,15 @@ class UCB1(Greedy):
             if index >= top:
                 ties = 1 if index > top else ties + 1
                 top = index
-                end = row
+                chosen = row
 
-        row = end
+        row = chosen
         words[_CHANCE] = _CERTAIN
-        if words[_OWED]:
-            row = int(best(words, _UNTRIED))
-        elif ties > 1:
+        if ties > 1:
             words[_CHANCE] = _CERTAIN // ties
-            ties = int(below(words, ties))
+            # Rewards of all or nothing tie often. One step of half the generator is enough to settle it.
+            words[0] = _FIRST * (words[0] & 0x7FFF) + (words[0] >> 15)
+            ties = words[0] % ties
             while ties:
                 row += _ROW
                 if words[row + _SCORE] + words[row + _REACH] * width == top:
@@ -122,7 +130,7 @@ class UCB1(Greedy):
         tries = words[row + _TRIES]
         if tries == 0 or plays == _CAP:
             words[_PLAYED] = _NEVER
-            return int(count_try(words, row))
+            return int(self._count_try(words, row))
         words[row + _TRIES] = tries + 1
         words[_PLAYS] = words[_PLAYED] = plays + 1
         words[_LAST] = row
