@@ -45,7 +45,7 @@ def print_figures(run: dict[str, Any], minutes: float) -> None:
             "300",
         ),
     ):
-        print("| " + " | ".join(row) + " |")
+        print("| " + " | ".join(row) + " |", flush=True)
 
 
 def print_agreement(run: dict[str, Any], minutes: float) -> None:
@@ -58,7 +58,8 @@ def print_agreement(run: dict[str, Any], minutes: float) -> None:
             means = [mean for result in desktop if (mean := result.states[state][name].mean) is not None]
             if tally["trials"] and len(set(means)) > 1:
                 centre, spread = statistics.mean(means), statistics.stdev(means)
-                figures = f"{tally['mean']:.3g} | {centre:.3g} ± {spread:.2g} | {(tally['mean'] - centre) / spread:+.1f}"
+                apart = (tally["mean"] - centre) / spread
+                figures = f"{tally['mean']:.3g} | {centre:.3g} ± {spread:.2g} | {apart:+.1f}"
                 print(f"| {name} | {tally['trials']} | {figures} |")
 
 

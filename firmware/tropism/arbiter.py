@@ -32,7 +32,7 @@ class Arbiter:
                 self._close()
                 self.leader = learner
                 self._manoeuvre = learner.begin()
-                self._age_ms = bot.wanted_left = bot.wanted_right = 0
+                bot.wanted_left = bot.wanted_right = self._age_ms = 0
                 self._resume()
                 return True
         self.leader = None

@@ -25,14 +25,17 @@ class Bot:
         self._random = Random(seed)
         self._tasting = self._hungry = False
         self._travel = 0
-        self.wanted_left = self.wanted_right = self.hold_ms = 0
+        self.wanted_left: float = 0
+        self.wanted_right: float = 0
+        self.hold_ms: float = 0
 
-    def drive(self, left: float, right: float, ms: float = 0) -> int:
+    def drive(self, left: float, right: float, ms: float = 0) -> float:
         """Ask for these efforts, in percent, for `ms` or for one tick. Write `yield bot.drive(...)`."""
-        self.wanted_left = int(left)
-        self.wanted_right = int(right)
-        self.hold_ms = hold_ms = int(ms)
-        return hold_ms
+        # The plus is the quickest way to refuse what is no number here, on the program's own line.
+        self.wanted_left = +left
+        self.wanted_right = +right
+        self.hold_ms = +ms
+        return ms
 
     def random(self, low: int, high: int) -> int:
         """A whole number from `low` to `high`, both included, that follows from the robot's seed."""

@@ -17,17 +17,10 @@ class Guard:
         self._low_ms = 0
         self.left = self.right = 0
 
-    def drive(self, left: int, right: int) -> None:
+    def drive(self, left: float, right: float) -> None:
         if left != self.left or right != self.right:
-            cap = self._cap
-            if not (-cap <= left <= cap and -cap <= right <= cap):
-                # Both wheels give way in proportion, so that a curve keeps its shape.
-                peak = max(abs(left), abs(right))
-                left = (2 * left * cap + peak) // (2 * peak)
-                right = (2 * right * cap + peak) // (2 * peak)
-            self.left = left = self._towards(left, self.left)
-            self.right = right = self._towards(right, self.right)
-        self._board.drive(left, right)
+            self._approach(int(left), int(right))
+        self._board.drive(self.left, self.right)
 
     def rest(self) -> None:
         """No effort, at once: stopping is never slowed."""
@@ -43,10 +36,20 @@ class Guard:
         self._low_ms = self._low_ms + elapsed_ms if battery_mv < self._board.low_battery_mv else 0
         return self._low_ms >= _SAG_MS
 
-    def _towards(self, wanted: int, effort: int) -> int:
-        step = self._step
-        if wanted - effort > step:
-            return effort + step
-        if effort - wanted > step:
-            return effort - step
-        return wanted
+    def _approach(self, left: int, right: int) -> None:
+        cap = self._cap
+        if not (-cap <= left <= cap and -cap <= right <= cap):
+            # Both wheels give way in proportion, so that a curve keeps its shape.
+            peak = max(abs(left), abs(right))
+            left = (2 * left * cap + peak) // (2 * peak)
+            right = (2 * right * cap + peak) // (2 * peak)
+        self.left = _towards(left, self.left, self._step)
+        self.right = _towards(right, self.right, self._step)
+
+
+def _towards(wanted: int, effort: int, step: int) -> int:
+    if wanted - effort > step:
+        return effort + step
+    if effort - wanted > step:
+        return effort - step
+    return wanted

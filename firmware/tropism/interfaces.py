@@ -5,7 +5,7 @@ from typing import Protocol
 
 from tropism.bot import Bot
 
-Manoeuvre = Generator[int | None, None, None]
+Manoeuvre = Generator[float | None, None, None]
 Behaviour = Callable[[Bot], Manoeuvre]
 Message = tuple[object, ...]
 """A frame for the host: its kind, then its fields."""

@@ -57,6 +57,11 @@ def test_an_exception_anywhere_in_the_program_stops_it_with_a_traceback():
         assert robot.tick()[0] == 60
 
 
+def test_an_effort_that_is_no_number_stops_it():
+    for effort in (None, "60", float("nan")):
+        assert last_stop(Bench([State("s", [steady(effort, 1)])]))[0] == "exception"
+
+
 def test_a_reward_that_is_no_number_is_named():
     for value in (None, "5", float("nan"), float("inf")):
         robot = Bench([State("s", [steady(60)], trial_ms=20, reward=lambda bot, value=value: value)])
