@@ -1,5 +1,6 @@
 """Boards for the host's tools to talk to, each on a pty that the test has made."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -13,8 +14,15 @@ import pytest
 from serial.tools.list_ports_common import ListPortInfo
 
 import interpreters
+from tropism import memory_file
 from tropism_host import cli, ports
 from tropism_sim.endpoint import open_endpoint
+
+
+def memory_of(trials, name="spiral"):
+    behaviours = {name: {"tries": trials, "trials": trials, "total": 1500 * trials, "own": []}}
+    state = {"policy": "UCB1", "settings": {}, "rewards": [0, 3], "shared": [], "behaviours": behaviours}
+    return json.dumps(memory_file.document({"forage": state})).encode()
 
 
 class UnixBoard:

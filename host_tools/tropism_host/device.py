@@ -146,12 +146,15 @@ class Device:
         self.can_reset = self.evaluate("hasattr(machine, 'reset')", setup=MAKE_SAFE + HELPERS)
         self._taken_over = True
 
-    def execute(self, source: str, timeout: float = ANSWER_SECONDS) -> str:
+    def execute(self, source: str, timeout: float | None = None) -> str:
         """Run `source`, and return what it printed. Its globals stay for the next call."""
         with self._talking():
             with redirect_stdout(io.StringIO()):  # mpremote prints what it did not expect
                 self._transport.exec_raw_no_follow(source)
-            output, error = (bytes(part).decode(errors="replace") for part in self._transport.follow(timeout))
+            output, error = (
+                bytes(part).decode(errors="replace")
+                for part in self._transport.follow(timeout or ANSWER_SECONDS)
+            )
         if error:
             raise DeviceError(self._explain(error.strip().splitlines()[-1]))
         return output.replace("\r\n", "\n")

@@ -2,14 +2,16 @@
 
 import time
 
+import serial
+
+from tropism import wire
 from tropism.errors import TropismError
 from tropism_host import ports
-from tropism_host.events import AnyEvent, Hello, Print
-from tropism_host.robot import RobotError, connect
+from tropism_host.decoder import Decoder
+from tropism_host.events import Hello
 
-GREETING_SECONDS = 90
-# How the REPL answers a request that was meant for the runtime.
-REPL_TRACEBACK = 'File "<stdin>"'
+GREETING_SECONDS = 120
+PROMPT = b"\r\n>>> "
 
 
 def serial_number_at(port: str) -> str | None:
@@ -18,25 +20,20 @@ def serial_number_at(port: str) -> str | None:
 
 def await_greeting(port: str, serial_number: str | None) -> Hello:
     """The port vanishes for a moment, and may come back under another name: the serial number finds it."""
-
-    def listen(event: AnyEvent) -> None:
-        if isinstance(event, Print) and REPL_TRACEBACK in event.text:
-            raise TropismError(
-                f"The files are on the board at {port}, but its main.py has ended. "
-                "To see why, run `mpremote repl` and press Ctrl-D."
-            )
-
     deadline = time.monotonic() + GREETING_SECONDS
     while True:
         time.sleep(0.3)
         try:
-            with connect(_find_again(port, serial_number), timeout=5, on_event=listen) as robot:
-                return robot.hello
-        except RobotError as error:
+            address = _find_again(port, serial_number)
+            with serial.serial_for_url(
+                address, 115_200, timeout=0.05, write_timeout=1, exclusive=True
+            ) as line:
+                return _listen(line, deadline)
+        except OSError as error:
             if time.monotonic() > deadline:
                 raise TropismError(
-                    f"The files are on the board at {port}, but it sent no greeting after its reset. "
-                    f"Plug it in again and run `tropism monitor`.\nThe last attempt: {error}"
+                    f"The files are on the board at {port}, but no greeting followed its reset ({error}).\n"
+                    "Plug it in again and run `tropism monitor`."
                 ) from None
 
 
@@ -49,4 +46,27 @@ def _find_again(port: str, serial_number: str | None) -> str:
         return port
     if len(same) == 1:
         return same[0]
-    raise RobotError(f"{port} has not come back")
+    raise OSError("its port has not come back")
+
+
+def _listen(line: serial.Serial, deadline: float) -> Hello:
+    """A greeting sent before the port opened is lost, so ask too; ever less often, to let the robot boot."""
+    decoder, recent = Decoder(), b""
+    patience = 0.25
+    ask_at = time.monotonic() + patience
+    while (now := time.monotonic()) < deadline:
+        data = line.read(4096)
+        decoder.feed(data, time.time())
+        if decoder.hello:
+            return decoder.hello
+        recent = (recent + data)[-len(PROMPT) :]
+        if recent == PROMPT and not data:
+            raise TropismError(
+                f"The files are on the board at {line.port}, but its main.py has ended. "
+                "To see why, run `mpremote repl` and press Ctrl-D."
+            )
+        if now > ask_at and (request := decoder.wanted()):
+            line.write(b"\n" + wire.encode("-", request))
+            patience *= 2
+            ask_at = now + patience
+    raise TimeoutError("it stayed silent")

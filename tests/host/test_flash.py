@@ -17,7 +17,6 @@ from tropism_host import bootsel, greeting, ports, wiring_choice
 from tropism_host.build import build
 from tropism_host.compiler import PORTABLE, SOURCE
 from tropism_host.device import open_device
-from tropism_host.robot import RobotError
 from tropism_sim.boards import find_board
 from tropism_sim.endpoint import open_endpoint
 from tropism_sim.programs import find_program
@@ -274,14 +273,15 @@ def test_a_board_is_found_again_under_another_name_and_not_confused_with_its_suc
     )
     tried = []
 
-    def connect(port, **_):
+    def open_port(port, *_, **__):
         tried.append(port)
         if len(tried) == 1:
-            raise RobotError("no permission yet")
-        return nullcontext(SimpleNamespace(hello="hello"))
+            raise PermissionError
+        return nullcontext()
 
     monkeypatch.setattr(greeting, "time", SimpleNamespace(monotonic=lambda: 0, sleep=lambda _: next(steps)()))
-    monkeypatch.setattr(greeting, "connect", connect)
+    monkeypatch.setattr(serial, "serial_for_url", open_port)
+    monkeypatch.setattr(greeting, "_listen", lambda *_: "hello")
     assert greeting.await_greeting("first", serial_number) == "hello"
     assert tried == ["second", "second"]
 

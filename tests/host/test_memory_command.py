@@ -5,18 +5,13 @@ from pathlib import Path
 
 import pytest
 
+from stand_ins import memory_of
 from tropism import memory_file
 from tropism_host.build import build
 from tropism_host.compiler import PORTABLE
 from tropism_host.device import Device
 from tropism_host.robot_memory import PATH
 from tropism_sim.programs import find_program
-
-
-def memory(trials, name="spiral"):
-    behaviours = {name: {"tries": trials, "trials": trials, "total": 1500 * trials, "own": []}}
-    state = {"policy": "UCB1", "settings": {}, "rewards": [0, 3], "shared": [], "behaviours": behaviours}
-    return json.dumps(memory_file.document({"forage": state})).encode()
 
 
 def shown(trials):
@@ -26,7 +21,7 @@ def shown(trials):
 @pytest.fixture
 def robot(desk):
     files = build(find_program("forager"), "pico", PORTABLE)
-    board = desk.unix_board(files | {PATH: memory(7), PATH + memory_file.PREVIOUS: memory(6)})
+    board = desk.unix_board(files | {PATH: memory_of(7), PATH + memory_file.PREVIOUS: memory_of(6)})
     desk.list(board.port)
     return board
 
@@ -44,7 +39,7 @@ def test_what_the_simulator_learned_goes_to_a_robot_and_back(desk, robot):
 
 
 def test_what_reset_and_import_replace_can_be_had_back(desk, robot):
-    Path("new.json").write_bytes(b"\xef\xbb\xbf" + memory(9).replace(b", ", b",\r\n"))
+    Path("new.json").write_bytes(b"\xef\xbb\xbf" + memory_of(9).replace(b", ", b",\r\n"))
     assert "--backup memory.json" in desk.tropism("memory", "import", "new.json").out
     assert show(desk) == shown(9)
     assert "--backup memory-2.json" in desk.tropism("memory", "reset").out
@@ -57,21 +52,21 @@ def test_what_reset_and_import_replace_can_be_had_back(desk, robot):
 
 
 @pytest.mark.parametrize(
-    ("command", "new"), [(["import", "new.json"], memory(9)), (["reset"], None)], ids=["import", "reset"]
+    ("command", "new"), [(["import", "new.json"], memory_of(9)), (["reset"], None)], ids=["import", "reset"]
 )
 def test_a_cut_leaves_the_old_memory_or_the_new_with_a_backup(desk, robot, monkeypatch, command, new):
-    Path("new.json").write_bytes(memory(9))
+    Path("new.json").write_bytes(memory_of(9))
     execute, seen = Device.execute, set()
 
     def execute_and_look(*arguments):
         output, files = execute(*arguments), robot.files()
         seen.add(files.get(PATH))
-        assert memory(7) in files.values()
+        assert memory_of(7) in files.values()
         return output
 
     monkeypatch.setattr(Device, "execute", execute_and_look)
     desk.tropism("memory", *command)
-    assert seen == {memory(7), new}
+    assert seen == {memory_of(7), new}
 
 
 def test_export_overwrites_only_when_told_and_never_with_nothing(desk, robot):
@@ -85,9 +80,9 @@ def test_export_overwrites_only_when_told_and_never_with_nothing(desk, robot):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (memory(9)[:-9], "not a whole"),
-        (memory(9).replace(b"13500", b"27000"), "checksum"),
-        (memory(9).replace(b'"version": 1', b'"version": 2'), "version 2"),
+        (memory_of(9)[:-9], "not a whole"),
+        (memory_of(9).replace(b"13500", b"27000"), "checksum"),
+        (memory_of(9).replace(b'"version": 1', b'"version": 2'), "version 2"),
         (b" " * 300_000, "larger"),
     ],
     ids=range(4),
@@ -106,7 +101,7 @@ def test_a_memory_that_the_robot_cannot_hold_changes_nothing(desk, robot):
         encoding="utf-8",
     )
     before = robot.files()
-    Path("big.json").write_bytes(memory(9))
+    Path("big.json").write_bytes(memory_of(9))
     assert "cannot hold" in desk.tropism("memory", "import", "big.json", status=1).err
     assert robot.files() == before
 
@@ -119,7 +114,7 @@ def test_a_damaged_memory_gives_way_to_the_save_before_it(desk, robot):
 
 
 def test_names_stay_text(desk):
-    Path("odd.json").write_bytes(memory(7, "[red]\x1b[2J"))
+    Path("odd.json").write_bytes(memory_of(7, "[red]\x1b[2J"))
     assert r"[red]\x1b[2J" in desk.tropism("memory", "show", "odd.json").out
 
 

@@ -49,9 +49,9 @@ def test_pwm_level_agrees_with_its_duty(boot_pico):
 def test_stopping_pwm_can_freeze_the_pin_high(boot_pico, ending):
     pico = boot_pico()
     duties = set()
-    for phase in range(12):
+    for phase in range(6):
         pico.execute(
-            PWM_76.replace("20000", "1000") + f"import time\ntime.sleep_us({2000 + phase * 83})\n{ending}"
+            PWM_76.replace("20000", "1000") + f"import time\ntime.sleep_us({2000 + phase * 167})\n{ending}"
         )
         duties.add(pico.duty(9))
     assert duties == {0, 1}

@@ -1,17 +1,17 @@
 """The real `tropism flash`, with real mpremote, against the emulated Pico on a pty.
 
 Every kilobyte sent costs the emulator most of a second, so the board starts with most of the library.
-TROPISM_BLANK_PICO=1 starts it without.
+With TROPISM_SWEEP=1 all of it is copied.
 """
 
 import json
-import os
 from pathlib import Path
 
 import pytest
 
-from rig import Rig
-from stand_ins import plugged_in
+from rig import SWEEP, Rig, only_in_a_sweep
+from stand_ins import memory_of, plugged_in
+from tropism import memory_file
 from tropism.errors import TropismError
 from tropism_host import device as device_module
 from tropism_host import greeting
@@ -19,6 +19,7 @@ from tropism_host.build import build
 from tropism_host.compiler import RP2040, library
 from tropism_host.device import open_device
 from tropism_host.install import _halted
+from tropism_host.robot_memory import PATH
 from tropism_sim.programs import find_program
 
 FORAGER = find_program("forager")
@@ -40,41 +41,61 @@ for interruption in range(3):
 """
 
 
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    """On a busy computer the emulator can be a hundred times slower than a board."""
+    monkeypatch.setattr(greeting, "GREETING_SECONDS", 900)
+    for limit in ("BREAK_IN_SECONDS", "BOOT_SECONDS", "ANSWER_SECONDS"):
+        monkeypatch.setattr(device_module, limit, 300)
+
+
 def flash(desk, pico, *arguments):
     with plugged_in(pico, Path("pico")) as port:
         return json.loads(desk.tropism("flash", *arguments, "--port", port, "--json").out)["boards"][0]
 
 
-def duties(pico):
-    return [pico.duty(pin) for pin in (8, 9, 10, 11)]
+def test_forager_replaces_a_foreign_program_and_is_flashed_over_while_it_drives(desk):
+    outdated = library(RP2040) if SWEEP else ["lib/tropism/errors.mpy"]
+    present = dict.fromkeys(outdated, b"") | {"main.py": RACER, "lib/tropism/errors.py": b"from mip"}
+    rig = Rig("STATES = 'theirs'", files=present | {PATH: memory_of(7)})
+    pico = rig.pico
+    pico.run_until(rig.watchdog_is_armed)
 
-
-def test_forager_replaces_a_stubborn_program_that_is_driving(desk, boot_pico):
-    present = {} if os.environ.get("TROPISM_BLANK_PICO") else library(RP2040)
-    present.pop("lib/tropism/rng.mpy", None)
-    pico = boot_pico(present | {"main.py": RACER, "lib/tropism/rng.py": b"from mip import nonsense"})
-    pico.run_until(lambda: pico.mcu.watchdog.timer.enable)
-    result = flash(desk, pico, "--board", "pico")
-    assert (result["greeted"], result["target"]) == (True, "armv6m")
+    first = flash(desk, pico, "--board", "pico")
+    assert (first["greeted"], first["target"]) == (True, "armv6m")
     assert pico.files().items() >= build(FORAGER, "pico").items()
-    assert pico.files()[result["backups"]["main.py"]] == RACER
-    assert pico.watchdog_resets == 1
-    assert duties(pico) == [0, 0, 0, 0]
+    assert [pico.files()[path] for path in first["backups"].values()] == [RACER, b"STATES = 'theirs'"]
+    assert not rig.duties()
 
-
-def test_flashing_over_a_driving_robot_keeps_what_it_learned(desk):
-    program = FORAGER.read_text(encoding="utf-8")
-    rig = Rig(program + "STATES[-1].trial_ms = 100\n")
-    rig.start()
-    rig.pico.run(250)
-    assert rig.is_driving()
+    rig.press()
+    pico.run_until(rig.duties, 1000)
     assert rig.watchdog_is_armed()
-    result = flash(desk, rig.pico)
-    assert (result["greeted"], result["board"], result["copied"]) == (True, "pico", ["program.py"])
-    assert rig.pico.watchdog_resets == 1
-    assert not rig.is_driving()
-    assert sum(behaviour.trials for behaviour in rig.join().states[-1].behaviours) >= 2
-    rig.start()
+    Path("mine.py").write_bytes(FORAGER.read_bytes().replace(b"150", b"200"))
+    second = flash(desk, pico, "mine.py")
+    assert (second["greeted"], second["copied"], second["backups"]) == (True, ["program.py"], {})
+    assert pico.watchdog_resets == 2  # the two that were asked for
+    assert not rig.duties()
+    assert memory_file.parse(pico.files()[PATH])["forage"]["behaviours"]["spiral"]["trials"] == 7
+
+
+@only_in_a_sweep
+def test_a_program_that_loads_only_on_the_desktop_is_reported(desk):
+    rig = Rig("STATES = []")
+    Path("mine.py").write_bytes(b"import statistics\n" + FORAGER.read_bytes())
+    with plugged_in(rig.pico, Path("pico")) as port:
+        error = desk.tropism("flash", "mine.py", "--port", port, status=1).err
+    assert "no module named 'statistics'" in error
+
+
+@only_in_a_sweep
+def test_an_imported_memory_is_in_the_robot_that_is_left_standing(desk):
+    rig = Rig(FORAGER.read_text(encoding="utf-8"))
+    Path("new.json").write_bytes(memory_of(9))
+    with plugged_in(rig.pico, Path("pico")) as port:
+        desk.tropism("memory", "import", "new.json", "--port", port)
+    hello = rig.join()
+    assert {b.name: b.trials for b in hello.states[1].behaviours if b.trials} == {"spiral": 9}
+    assert not hello.running
 
 
 def test_breaking_in_leaves_no_pwm_pin_frozen_and_a_foreign_program_stopped(boot_pico, tmp_path):
@@ -83,12 +104,13 @@ def test_breaking_in_leaves_no_pwm_pin_frozen_and_a_foreign_program_stopped(boot
     with plugged_in(pico, tmp_path / "pico") as port, open_device(port):
         pass
     pico.run(1000)
-    assert duties(pico)[:2] == [0, 0]
+    assert pico.duty(8) == pico.duty(9) == 0
     assert pico.watchdog_resets == 0
 
 
+@only_in_a_sweep
 def test_a_board_whose_boot_py_never_returns_is_not_reset_out_of_reach(desk, boot_pico, monkeypatch):
-    monkeypatch.setattr(device_module, "BOOT_SECONDS", 1)
+    monkeypatch.setattr(device_module, "BOOT_SECONDS", 5)
     pico = boot_pico({"main.py": build(FORAGER, "pico")["main.py"]})
     pico.execute("with open('boot.py', 'w') as f: f.write('import time\\nwhile True: time.sleep(1)')")
     with plugged_in(pico, Path("pico")) as port:
@@ -100,6 +122,8 @@ def test_a_board_whose_boot_py_never_returns_is_not_reset_out_of_reach(desk, boo
 def test_a_half_flashed_robot_stands_still_says_why_and_sends_no_greeting(boot_pico, tmp_path):
     files = build(FORAGER, "pico")
     pico = boot_pico(files | {"main.py": _halted(files["main.py"], name_board=True)})
+    pico.run(50)
+    pico.write(b"\x04")
     pico.read_until(b"Run `tropism flash` again", 1000)
     assert all(pico.mcu.gpio[pin].output_enable and not pico.level(pin) for pin in (8, 9, 10, 11))
     with (

@@ -46,4 +46,7 @@ class Storage:
         """A copy of the filesystem; an empty one if the flash is blank."""
         context = UserContext(buffer=bytearray(self._region))
         blocks = len(self._region) // BLOCK_BYTES
-        return LittleFS(context, block_size=BLOCK_BYTES, block_count=blocks, prog_size=256)
+        # Whole-block writes without inline files keep folders compact, which speeds up every import.
+        return LittleFS(
+            context, block_size=BLOCK_BYTES, block_count=blocks, prog_size=BLOCK_BYTES, inline_max=1
+        )
