@@ -65,7 +65,7 @@ def parse(content: bytes, chassis: "Chassis") -> Tuning:
     try:
         fields = json.loads(content.decode().lstrip("\ufeff"))
         if fields["version"] != _VERSION:
-            raise ValueError("it has version %s, and this Tropism reads %d" % (fields["version"], _VERSION))
+            raise ValueError("it has version %r, and this Tropism reads %d" % (fields["version"], _VERSION))
         if fields["wiring"] != _wiring(chassis):
             raise ValueError("it was made for other motor pins")
         return Tuning(WheelTuning(**fields["left"]), WheelTuning(**fields["right"]), fields["swapped"])

@@ -4,7 +4,13 @@ import sys
 
 from tropism.drivers.loop import run
 
-_ONLY_FOR_STARTING = ("tropism_boards", "tropism.checks", "tropism.recall")
+_ONLY_FOR_STARTING = (
+    "tropism_boards",
+    "tropism.checks",
+    "tropism.recall",
+    "tropism.policies.loading",
+    "tropism.policies.parameters",
+)
 
 
 def launch(board_module: str) -> None:

@@ -11,8 +11,10 @@ from tropism_host.device import Device
 from tropism_sim.boards import load_board
 
 CALIBRATION = calibration.PATH.lstrip("/")
-NEEDED = ("board.py", "tropism_boards/", "tropism/drivers/")
-NEEDED += tuple(f"tropism/{module}." for module in ("__init__", "errors", "guard", "native"))
+NEEDED = (
+    *("board.py", "tropism_boards/", "tropism/drivers/"),
+    *(f"tropism/{module}." for module in ("__init__", "errors", "guard", "native")),
+)
 NOT_NEEDED = ("tropism_boards/launch.", "tropism_boards/startup.", "tropism/drivers/loop.")
 MOUNT_RAM = """
 import io, sys, vfs

@@ -246,9 +246,9 @@ def test_usb_moves_only_what_it_can_without_waiting(fake):
     pieces = list(iter(port.read, b""))
     assert b"".join(pieces) == message
     assert max(map(len, pieces)) <= 64
-    fake.usb_room = 5
-    assert (port.write(message), port.write(message[5:])) == (5, 0)
-    assert fake.usb_out == message[:5]
+    fake.usb_room = 69
+    assert [port.write(message[sent:]) for sent in (0, 64, 69)] == [64, 5, 0]
+    assert fake.usb_out == message[:69]
 
 
 @pytest.mark.parametrize(("tx", "number"), [(0, 0), (4, 1), (12, 0), (16, 0)])

@@ -318,15 +318,17 @@ def test_a_tick_allocates_nothing_between_sensors_and_motors_even_as_control_cha
 @forked
 def test_the_link_over_a_slow_uart_while_usb_is_flooded_and_unread(rig):
     choose(rig, "radio")
+    rig.pico.run_until(lambda: rig.pico.uart[0].received, 1000)
+    rig.hear()
     rig.line = rig.pico.uart[0]
-    rig.pico.run_until(lambda: rig.line.received, 1000)
     rig.pico.usb.reading = False
     choose(rig, "learn")
-    trial = rig.wait_for(Trial, lambda trial: trial.waiting)
+    rig.pico.run(40)
     choose(rig, "cruise")
+    trial = rig.wait_for(Trial, lambda trial: trial.waiting, 2000)
     rig.send("reward", rig.number(), number_of(trial), 700)
     rig.pico.write(garbage(800))
-    assert rig.wait_for(Score).reward == 700
+    assert rig.wait_for(Score, ms=2000).reward == 700
     rig.pico.write(b"\x03")
     rig.pico.run_until(rig.pins_are_held_low, 200)
 
