@@ -31,13 +31,14 @@ class Telemetry:
         self._arm = -1
         self._beat = self._beat_in_ms = 0
         self._sense_due = self._health_due = False
-        self._lessons = [0] * len(runtime.learners)
+        self._lessons: list[int] = []
         self._outdated: list[tuple[Learner, int]] = []
         self._refreshed = 0
 
     def describe(self, newest_command: int) -> "list[Message]":
         runtime = self._runtime
         board, journal = runtime.board, runtime.journal
+        self._lessons = [-1] * len(runtime.learners)  # whoever asks has yet to see any statistics
         robot = (
             "robot",
             journal.newest,

@@ -38,10 +38,17 @@ class Decoder:
     """`request` picks the description to trust: 0 is the greeting, for a stream read from boot on.
 
     On a line that can lose frames, give an unused `request` and keep sending what `wanted` returns.
-    Replies to commands go to `on_reply`.
+    Replies to commands go to `on_reply`. `after` is the boot and the last journal entry that an earlier
+    connection heard: the entries since then are recovered, and come before the `Hello`.
     """
 
-    def __init__(self, request: int = 0, on_reply: Callable[[dict[str, Any]], None] = lambda _: None) -> None:
+    def __init__(
+        self,
+        request: int = 0,
+        on_reply: Callable[[dict[str, Any]], None] = lambda _: None,
+        after: tuple[str, int] | None = None,
+    ) -> None:
+        self._after = after
         self.hello: Hello | None = None
         self.newest_command = 0
         self.frames = 0
@@ -149,6 +156,8 @@ class Decoder:
         self.newest_command = description.newest_command
         self._description, self._needs_description = None, False
         self._request += bool(self._request)
+        if self.hello is None and self._after and self._after[0] == boot:
+            self.hello, self._timeline, self._next = hello, Timeline(hello.robot_ms, now), self._after[1] + 1
         if self.hello is not None and boot == self.hello.boot:
             self._held_hello = replace(hello, robot_ms=self._timeline.place(hello.robot_ms, now))
             self._newest = max(self._newest, hello.number)

@@ -41,11 +41,13 @@ def connect(
     baud: int = 115_200,
     timeout: float = 10.0,
     on_event: Callable[[AnyEvent], None] = lambda _: None,
+    after: tuple[str, int] | None = None,
 ) -> "Robot":
     """Join the robot at `port`, a device or a pyserial URL, whether it is running or not.
 
     Without `port`, it takes the one known board that is plugged in. `timeout` is how many seconds the
     robot may stay silent. `on_event` gets every event, on a thread of its own, and must not send commands.
+    `after` is the boot and last journal entry of a connection that broke: what came since is recovered.
     """
     if port is None:
         from tropism_host.ports import choose_port
@@ -58,13 +60,19 @@ def connect(
         from tropism_host.ports import explain_port_error
 
         raise RobotError(explain_port_error(address, error)) from error
-    return Robot(line, timeout, on_event)
+    return Robot(line, timeout, on_event, after)
 
 
 class Robot:
     """Made by `connect`. Its methods may be called from any thread."""
 
-    def __init__(self, line: serial.Serial, timeout: float, on_event: Callable[[AnyEvent], None]) -> None:
+    def __init__(
+        self,
+        line: serial.Serial,
+        timeout: float,
+        on_event: Callable[[AnyEvent], None],
+        after: tuple[str, int] | None,
+    ) -> None:
         self.port = str(line.port)
         self.running = False
         self._line = line
@@ -72,7 +80,7 @@ class Robot:
         self._on_event = on_event
         self._changed = threading.Condition()
         self._writing = threading.Lock()
-        self._decoder = Decoder(random.SystemRandom().randrange(1, 2**29), self._note_reply)
+        self._decoder = Decoder(random.SystemRandom().randrange(1, 2**29), self._note_reply, after)
         self._hello: Hello | None = None
         self._queue: deque[Trial | Stopped | Hello] = deque(maxlen=_MAX_QUEUED)
         self._replies: dict[int, dict[str, Any] | None] = {}
@@ -271,7 +279,7 @@ class Robot:
                     for event in found:
                         self._note_event(event)
                     self._changed.notify_all()
-            if self._decoder.frames > frames and self._hello:
+            if self._decoder.frames > frames and self._decoder.hello:
                 heard_at = now
             elif now - heard_at > self._timeout:
                 raise RobotError(self._silence())

@@ -111,7 +111,9 @@ class Session:
             if not ports:
                 raise RobotError(f"the board that was on {self.port} is unplugged")
             self.port = ports[0]
-        self._robot = connect(self.port, baud=self._baud, on_event=self._dispatch)
+        self._robot = connect(
+            self.port, baud=self._baud, on_event=self._dispatch, after=(self._boot, self._entry)
+        )
         self.trouble = None
 
     def _hang_up(self, why: str) -> None:
@@ -143,9 +145,6 @@ class Session:
         self._hang_up("the connection is closed")
 
     def _dispatch(self, event: AnyEvent) -> None:
-        if isinstance(event, Hello) and event.boot == self._boot and event.number > self._entry:
-            first, last = self._entry + 1, event.number  # these went by while the robot was unplugged
-            self._dispatch(Lost(host_time=event.host_time, robot_ms=event.robot_ms, first=first, last=last))
         match event:
             case Hello():
                 self._boot, self._entry = event.boot, event.number

@@ -154,3 +154,18 @@ def test_no_reward_lands_on_a_trial_of_the_next_boot(address):
         assert refused.value.code == "rebooted"
         robot.reward(after, 1)
         assert sum(row[2] for row in served.bench.policy().dump()[1]) == 1000
+
+
+def test_trials_that_ended_while_the_cable_was_out_are_recovered(address):
+    seen = []
+    state = PUPIL[0].replace(when=lambda bot: served.runtime.journal.trials < 5)
+    with serve([state], address) as served:
+        with connect(served.address) as robot:
+            after = robot.hello.boot, robot.hello.number
+        served.bench.board.pressed = True
+        until(lambda: served.runtime.journal.newest == 11)
+        with connect(served.address, on_event=seen.append, after=after) as robot:
+            trials = list(itertools.islice(robot.trials(), 5))
+            assert robot.reward(trials[0], 5)
+    assert [trial.id for trial in trials] == [f"{after[0]}-{number}" for number in range(1, 6)]
+    assert [event.number for event in seen if isinstance(event, Hello)] == [11]

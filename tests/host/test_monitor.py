@@ -167,8 +167,9 @@ async def test_it_survives_unplugging_and_remembers_that_it_started_the_robot(tm
         replug = serve(pupil(), tmp_path / "robot")
         replug.__enter__().bench = bench
         await user.see("RUNNING", "Connected again")
-        assert user.app.picture.lost_entries
+        assert not user.app.picture.lost_entries
         assert not user.app.controls.held
+        await asyncio.to_thread(until, lambda: bench.runtime.learners[0].lessons == 1)
     replug.__exit__(None, None, None)
     assert not bench.runtime.running
 
