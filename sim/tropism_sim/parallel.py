@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item], jobs: int | None) -> Iterator[Result]:
     """`map(work, items)` on joblib's active back end, by all of its workers or at most `jobs`."""
     backend, _ = get_active_backend()
-    # Ray's back end cannot hand results over one at a time.
+    # Not every back end can hand results over one at a time.
     return_as = "generator" if backend.supports_return_generator else "list"
     remaining = iter(items)
     available = effective_n_jobs(-1)

@@ -1,0 +1,145 @@
+import math
+import re
+from dataclasses import replace
+from fractions import Fraction
+from functools import cache
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tropism_sim.stats import student_t
+from tropism_sim.textbook import EXPERIMENTS, run_experiment
+from tropism_sim.textbook.limits import bayes_regret, bayes_reward, ucb1_bound
+
+PAGE = Path(__file__).parents[2] / "docs" / "experiments.md"
+RUNS = {"testbed": 60, "binary": 120, "drift": 10, "regret": 8, "associative": 20, "bayes": 300}
+REFERENCE_RUNS = 2000
+BEST_VALUE = {"10-armed": 1.53875, "0.1/0.2": 0.2, "0.8/0.9": 0.9}  # The first is E[max of ten N(0, 1)].
+FLOATING_POINT = {
+    (task, label): (float(reward), float(optimal))
+    for task, label, reward, optimal in re.findall(
+        r"^\| (\S+) \| (.+?) \| \S+ ± \S+ \| (\S+) \| \S+ ± \S+ \| (\S+) \|$",
+        PAGE.read_text(encoding="utf-8"),
+        re.MULTILINE,
+    )
+}
+
+
+@cache
+def findings(name):
+    return run_experiment(EXPERIMENTS[name], RUNS[name], jobs=1)
+
+
+def totals(name, measure):
+    return {case.label: outcome.totals[measure] for case, outcome in findings(name).outcomes.items()}
+
+
+def errors_from_floating_point(found, case):
+    """How many standard errors the mean reward and the optimal share lie from the page's figures."""
+    figures, plays = found.outcomes[case].totals, found.experiment.plays
+    noise = {measure: figure.margin / student_t(found.runs - 1) for measure, figure in figures.items()}
+    theirs = {measure: error * math.sqrt(found.runs / REFERENCE_RUNS) for measure, error in noise.items()}
+    reward, optimal = FLOATING_POINT[case.task.name, case.label]
+    # Regret gives the mean reward without the luck of the deal, and so far more sharply.
+    our_reward = BEST_VALUE[case.task.name] - figures["regret"].mean / plays
+    return (
+        abs(our_reward - reward) / math.hypot(noise["regret"] / plays, theirs["reward"]),
+        abs(figures["optimal_pct"].mean - optimal) / math.hypot(noise["optimal_pct"], theirs["optimal_pct"]),
+    )
+
+
+@pytest.mark.parametrize("name", ["testbed", "binary"])
+def test_fixed_point_gives_the_floating_point_figures(name):
+    found = findings(name)
+    errors = {case: errors_from_floating_point(found, case) for case in found.outcomes}
+    assert {case: pair for case, pair in errors.items() if max(pair) > 3.3} == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "label", "wrong"),
+    [
+        ("testbed", "UCB, c = 2", "ucb1:scale=0.125"),
+        ("testbed", "epsilon-greedy 0.1", "epsilon-greedy:epsilon=0.2,initial=0"),
+        ("binary", "reward-inaction 0.1", "reward-inaction:alpha=0.05"),
+    ],
+)
+def test_a_slightly_wrong_parameter_misses_them(name, label, wrong):
+    case = next(case for case in EXPERIMENTS[name].cases if case.label == label)._replace(policy=wrong)
+    found = run_experiment(replace(EXPERIMENTS[name], groups={"": [case]}), RUNS[name], jobs=1)
+    assert max(errors_from_floating_point(found, case)) > 3.3
+
+
+def test_mean_reward_and_regret_add_up_to_the_best_value():
+    for case, outcome in findings("binary").outcomes.items():
+        reward, regret = outcome.totals["reward"].mean, outcome.totals["regret"].mean
+        assert reward + regret / 500 == pytest.approx(BEST_VALUE[case.task.name], abs=0.005)
+        assert outcome.curves["optimal_pct"].mean[-20:].mean() == pytest.approx(
+            outcome.totals["optimal_pct"].mean
+        )
+
+
+def test_ucb1s_bound_is_auers():
+    assert ucb1_bound((0.3, 0.5, 0.8), 5000) == pytest.approx(8 * 8.51719 * (2 + 10 / 3) + 4.28987 * 0.8)
+
+
+def test_ucb1_stays_under_its_bound_and_only_a_constant_epsilon_pays_steadily():
+    found = findings("regret")
+    curves = {case.label: outcome.curves["regret"] for case, outcome in found.outcomes.items()}
+    assert np.all(curves["UCB1"].mean + curves["UCB1"].margin < found.limit.mean)
+    second_half = {label: curve.mean[-1] - curve.mean[49] for label, curve in curves.items()}
+    assert second_half["epsilon-greedy 0.1"] == pytest.approx(2500 * 0.1 * (0.5 + 0.3) / 3, rel=0.1)
+    assert second_half["epsilon-greedy 30/n"] == pytest.approx(30 * math.log(2) * (0.5 + 0.3) / 3, rel=0.3)
+    assert 0 < second_half["UCB1"] < curves["UCB1"].mean[49] / 3
+
+
+def test_a_constant_step_follows_a_drift_better_than_a_sample_mean():
+    regret = totals("drift", "regret")
+    assert regret["epsilon-greedy 0.1, step 0.1"].high < regret["epsilon-greedy 0.1, sample mean"].low
+
+
+def test_only_the_clue_lifts_the_reward_above_a_half():
+    reward = totals("associative", "reward")
+    assert reward["without the clue"].mean == pytest.approx(0.5, abs=0.015)
+    assert 0.69 < reward["with the clue"].mean < 0.75
+
+
+def expected_reward(plan, history=()):
+    """Exactly, for a plan that names an arm for each sequence of wins and losses."""
+    outcomes = tuple(won for _, won in history)
+    if outcomes not in plan:
+        return 0
+    arm = plan[outcomes]
+    own = [won for played, won in history if played == arm]
+    chance = Fraction(sum(own) + 1, len(own) + 2)
+    after_win, after_loss = (expected_reward(plan, (*history, (arm, won))) for won in (1, 0))
+    return chance * (1 + after_win) + (1 - chance) * after_loss
+
+
+@pytest.mark.parametrize("plays", [1, 2, 3])
+def test_the_dynamic_programme_finds_the_best_of_all_plans(plays):
+    situations = [outcomes for played in range(plays) for outcomes in product((0, 1), repeat=played)]
+    plans = (dict(zip(situations, arms, strict=True)) for arms in product((0, 1), repeat=len(situations)))
+    assert bayes_reward(plays) == pytest.approx(float(max(map(expected_reward, plans))), abs=1e-12)
+
+
+def test_the_dynamic_programme_agrees_with_a_search_of_the_whole_tree():
+    def search(coins, plays):
+        def play(coin, other):
+            wins, losses = coin
+            chance = (wins + 1) / (wins + losses + 2)
+            won, lost = (
+                search((after, other), plays - 1) for after in ((wins + 1, losses), (wins, losses + 1))
+            )
+            return chance * (1 + won) + (1 - chance) * lost
+
+        return plays and max(play(*coins), play(*reversed(coins)))
+
+    assert bayes_reward(8) == pytest.approx(search(((0, 0), (0, 0)), 8), abs=1e-12)
+
+
+def test_no_policy_passes_the_bayes_floor_and_the_best_come_near_it():
+    regret, floor = totals("bayes", "regret"), bayes_regret(50)
+    assert all(figure.high > floor for figure in regret.values())
+    assert min(figure.mean for figure in regret.values()) < 1.6 * floor
