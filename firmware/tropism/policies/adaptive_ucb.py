@@ -182,12 +182,12 @@ class AdaptiveUCB(Greedy):
             sign = 1 if level > score else -1
             size = (level - score) * sign
             deviation = words[_DEVIATION]
+            # Part of an error is the estimate's own: about sqrt(n / (n + 1)) of it is noise.
+            halves = 2 * samples + 2
+            surprise = (size - size // halves) // (deviation + _LEAST_DEVIATION >> 4)
             trust = _TRUST + (samples >> 4)
             if size // trust > deviation > 0 and words[_ERRORS] > 2:
                 size = trust * deviation
-            # Part of an error is the estimate's own: about sqrt(n / (n + 1)) of it is noise.
-            noise = size - size // (2 * samples + 2)
-            surprise = noise // (deviation + _LEAST_DEVIATION >> 4)
             if surprise * sign > _ASTONISHING:
                 words[row + _TRIED_AT] = words[_CLOCK] + 1 + (_CAP >> 1) & _CAP - 1
             if surprise > _MOST_SURPRISE:
@@ -195,7 +195,7 @@ class AdaptiveUCB(Greedy):
             if int(_notices_change(words, row, surprise * sign)):
                 samples = 0
             else:
-                _add_error(words, noise << 3)
+                _add_error(words, size - size // halves << 3)
                 if words[_STEP]:
                     words[row + _SCORE] = int(towards(score, score + size * sign, words[_STEP]))
                 else:
