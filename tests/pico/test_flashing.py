@@ -1,7 +1,6 @@
 """The real `tropism flash`, with real mpremote, against the emulated Pico on a pty.
 
-Every kilobyte sent costs the emulator most of a second, so the board starts with most of the library.
-With TROPISM_SWEEP=1 all of it is copied.
+A whole flash costs the emulator minutes, so those tests run only with TROPISM_SWEEP=1.
 """
 
 import json
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import SWEEP, Rig, only_in_a_sweep
+from rig import Rig, only_in_a_sweep
 from stand_ins import memory_of, plugged_in
 from tropism import memory_file
 from tropism.errors import TropismError
@@ -54,9 +53,10 @@ def flash(desk, pico, *arguments):
         return json.loads(desk.tropism("flash", *arguments, "--port", port, "--json").out)["boards"][0]
 
 
+@only_in_a_sweep
+@pytest.mark.timeout(3600)
 def test_forager_replaces_a_foreign_program_and_is_flashed_over_while_it_drives(desk):
-    outdated = library(RP2040) if SWEEP else ["lib/tropism/errors.mpy"]
-    present = dict.fromkeys(outdated, b"") | {"main.py": RACER, "lib/tropism/errors.py": b"from mip"}
+    present = dict.fromkeys(library(RP2040), b"") | {"main.py": RACER, "lib/tropism/errors.py": b"from mip"}
     rig = Rig("STATES = 'theirs'", files=present | {PATH: memory_of(7)})
     pico = rig.pico
     pico.run_until(rig.watchdog_is_armed)
