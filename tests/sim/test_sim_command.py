@@ -68,9 +68,9 @@ def test_a_new_program_runs_and_is_never_replaced(tropism):
 
 
 def test_memory_carries_over(tropism):
-    for trials in (6, 12):
-        states = json.loads(tropism("sim --minutes 0.5 --memory learned.json --json").out)["states"]
-        assert sum(tally["trials"] for tally in states["forage"].values()) == trials
+    runs = [json.loads(tropism("sim --minutes 0.5 --memory learned.json --json").out) for _ in range(2)]
+    first, second = (sum(tally["trials"] for tally in run["states"]["forage"].values()) for run in runs)
+    assert 0 < first == runs[1]["remembered"]["forage"] < second
 
 
 def test_a_recording_holds_the_trials_and_each_scene(tropism):
@@ -90,8 +90,8 @@ def test_a_recording_holds_the_trials_and_each_scene(tropism):
         ("--page mine.py", "the program and --page are both mine.py"),
         ("--memory mine.py", "the program and --memory are both mine.py"),
         ("--record a --memory a", "--memory and --record are both a"),
-        ("--memory .", "is not a file"),
-        ("--memory nowhere/a.json", "no folder nowhere"),
+        ("--memory . --no-page", "is not a file"),
+        ("--memory nowhere/a.json --no-page", "no folder nowhere"),
         ("", "tropism-sim.html exists, and is not a page"),
     ],
 )
