@@ -14,12 +14,8 @@ BOUND_TO_A_BOARD = ("tropism.drivers.", "tropism_boards.assembly", "tropism_boar
 
 
 class Memory(dict):
-    def __init__(self, board):
-        self._board = board
-
     def __missing__(self, address):
-        """The USB endpoint is busy if the host is so far behind that no whole packet fits."""
-        return 1 << 10 if address == 0x50100090 and self._board.usb_room < 64 else 0
+        return 0
 
 
 class FakeBoard:
@@ -27,7 +23,7 @@ class FakeBoard:
         self.now_us = 0
         self.levels, self.duties, self.with_pwm, self.analogue, self.handlers = {}, {}, set(), {}, {}
         self.pulses = []
-        self.memory = Memory(self)
+        self.memory = Memory()
         self.cause = 1
         self.feeds = 0
         self.ctrl_c = 3
@@ -94,12 +90,10 @@ class FakeBoard:
             assert len(board.usb_in) >= len(buffer), "this read would block"
             buffer[:], board.usb_in[: len(buffer)] = board.usb_in[: len(buffer)], b""
 
-        def write(data, start=0, count=None):
-            count = len(data) if count is None else count
+        def write(data, start, count):
             assert board.usb_room >= count, "this write would block"
             board.usb_room -= count
             board.usb_out += data[start : start + count]
-            return count
 
         usb = importlib.import_module("tropism.drivers.usb")
         stream = SimpleNamespace(buffer=SimpleNamespace(readinto=readinto, write=write))

@@ -246,9 +246,9 @@ def test_usb_moves_only_what_it_can_without_waiting(fake):
     pieces = list(iter(port.read, b""))
     assert b"".join(pieces) == message
     assert max(map(len, pieces)) <= 64
-    fake.usb_room = 69
-    assert [port.write(message[sent:]) for sent in (0, 64, 69)] == [64, 5, 0]
-    assert fake.usb_out == message[:69]
+    fake.usb_room = 37
+    assert [port.write(message[sent:]) for sent in (0, 32, 37)] == [32, 5, 0]
+    assert fake.usb_out == message[:37]
 
 
 @pytest.mark.parametrize(("tx", "number"), [(0, 0), (4, 1), (12, 0), (16, 0)])

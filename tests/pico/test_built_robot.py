@@ -124,6 +124,7 @@ def rig(booted):
     booted.pico.run_until(
         lambda: booted.ramp.add(booted.duties()[LEFT]) or booted.duties() == FULL_SPEED, 500
     )
+    booted.pico.run(PERIOD_MS)  # a new duty waits for the period's end
     assert booted.watchdog_is_armed()
     return booted
 
