@@ -300,3 +300,59 @@ def test_yielding_a_behaviour_in_place_of_a_command_is_named():
     robot.tick()
     with raises(ProgramError, "behaviour 'forgetful' yielded <generator"):
         raise robot.runtime.error
+
+
+def test_a_new_behaviour_inherits_no_hold():
+    def ponder(bot):
+        yield
+        yield bot.drive(5, 5)
+
+    robot = Bench([evade(ponder), State("forage", [back_for(4000)])])
+    robot.tick()
+    robot.board.range_mm = 100
+    assert robot.tick(2) == (5, 5)
+
+
+def test_one_spare_is_made_for_each_start_and_a_loser_is_closed_though_others_hold_it():
+    made = []
+
+    def remembered(bot):
+        made.append(steady(60)(bot))
+        return made[-1]
+
+    robot = Bench([evade(back_for(20)), State("forage", [remembered])])
+    before = len(made)
+    robot.tick(5)
+    assert len(made) == before + 1
+    robot.board.range_mm = 100
+    robot.tick()
+    with raises(StopIteration):
+        next(made[-2])
+
+
+def calm_and_between_trials(robot, ticks=1):
+    robot.tick(ticks)
+    return robot.runtime.arbiter.is_calm(), robot.runtime.arbiter.is_between_trials()
+
+
+def test_it_is_calm_only_between_the_lowest_states_trials():
+    robot = Bench([evade(steady(-30), 40), forage(trial_ms=40)])
+    assert [calm_and_between_trials(robot) for _ in range(2)] == [(False, False), (True, True)]
+    robot.board.range_mm = 100
+    assert calm_and_between_trials(robot, 2) == (False, True)
+
+
+def test_an_escape_is_not_calm_until_it_is_over_even_in_the_lowest_state():
+    def flinch(bot):
+        return
+        yield
+
+    robot = Bench([evade(back_for(80), 100)])
+    assert calm_and_between_trials(robot) == (True, True)
+    robot.board.range_mm = 100
+    assert calm_and_between_trials(robot, 5) == (False, True)
+    robot.board.range_mm = 1000
+    assert calm_and_between_trials(robot, 4) == (True, True)
+    robot = Bench([evade(flinch)])
+    robot.board.range_mm = 100
+    assert calm_and_between_trials(robot) == (False, False)
