@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 MODULES = ("tropism.guard", "tropism.arbiter", "tropism.learner")
-TESTS = ("test_guard", "test_arbiter", "test_runtime", "test_link", "test_memory", "test_checks")
+TESTS = [f"test_{part}" for part in ("guard", "arbiter", "learner", "runtime", "link", "memory")]
 SWAPS = {
     **{ast.Lt: [ast.LtE, ast.GtE], ast.LtE: [ast.Lt, ast.Gt], ast.Gt: [ast.GtE, ast.LtE]},
     **{ast.GtE: [ast.Gt, ast.Lt], ast.Eq: [ast.NotEq], ast.NotEq: [ast.Eq], ast.Is: [ast.IsNot]},

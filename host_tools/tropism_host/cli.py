@@ -3,7 +3,6 @@
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -38,12 +37,11 @@ def tropism(
 
 for panel, names in COMMANDS.items():
     for name in names:
-        if find_spec(f"tropism_host.commands.{name}"):
-            module = import_module(f"tropism_host.commands.{name}")
-            if name == "memory":
-                app.add_typer(module.app, name=name, rich_help_panel=panel)
-            else:
-                app.command(name, rich_help_panel=panel)(getattr(module, name))
+        module = import_module(f"tropism_host.commands.{name}")
+        if hasattr(module, "app"):
+            app.add_typer(module.app, name=name, rich_help_panel=panel)
+        else:
+            app.command(name, rich_help_panel=panel)(getattr(module, name))
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 """A robot on the test bench: a board whose sensors, button and serial line the test controls."""
 
-import tropism.wire as wire
+from tropism import wire
 from tropism.runtime import Runtime
 
 

@@ -2,10 +2,9 @@
 
 import json
 
-import tropism.wire as wire
 from bench import Bench, near, steady
 from expect import raises
-from tropism import HOST, UCB1, State
+from tropism import HOST, UCB1, State, wire
 
 
 def pupil(**options):
