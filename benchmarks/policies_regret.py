@@ -31,7 +31,7 @@ def gauge(deviation: float) -> Callable[[Random], Payer]:
 
 
 def crumbs(noise: Random) -> Payer:
-    return lambda mean: fmean(noise.random() < mean for _ in range(20))
+    return lambda mean: sum(noise.random() < mean for _ in range(20)) / 20
 
 
 def skewed(noise: Random) -> Payer:
@@ -51,7 +51,7 @@ def patches(noise: Random) -> Payer:
         richness = 0.75 * richness + noise.gauss(0, 0.4)
         chance = math.exp(richness - 0.18) * (0.75 * mean + 0.25 * previous)
         previous = mean
-        return fmean(noise.random() < chance for _ in range(3))
+        return sum(noise.random() < chance for _ in range(3)) / 3
 
     return pay
 

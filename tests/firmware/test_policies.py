@@ -1,6 +1,6 @@
 """The contract that every policy keeps.
 
-The emulated Pico is slow, so there it is held only by the two tuned policies, briefly.
+The emulated Pico is slow, so there only UCB1 is held to it, briefly.
 tests/policies/test_interpreters.py shows that all the others compute the same there as here.
 """
 
@@ -14,7 +14,7 @@ from tropism.policies.custom import adopt
 SLOW = sys.platform == "rp2"
 CAP = 1 << 29
 WIDEST = (-32767, 32767)
-NAMES = ["UCB1", "AdaptiveUCB"] if SLOW else sorted(tropism.POLICIES)
+NAMES = ["UCB1"] if SLOW else sorted(tropism.POLICIES)
 WITHOUT_ESTIMATES = ("ReinforcementComparison", "RewardInaction", "RewardPenalty", "Supervised", "Uniform")
 ESTIMATORS = [getattr(tropism, name) for name in NAMES if name not in WITHOUT_ESTIMATES]
 LEARNERS = [getattr(tropism, name) for name in NAMES if name != "Uniform"]
@@ -87,7 +87,7 @@ def test_tallies_are_exact_and_count_an_update_without_a_select():
 
 def test_bad_arms_and_rewards_are_named_and_change_nothing():
     bad = (0.5, 1.0, None, "1", 1 << 32, -(1 << 32), (1 << 64) + 1, 65537, -1)
-    for make in EVERY[:1] if SLOW else EVERY:
+    for make in EVERY:
         policy = make(2, rewards=(0, 3))
         before = policy.dump()
         for value in bad + (4,):

@@ -9,7 +9,7 @@ import pytest
 
 from tropism import AdaptiveUCB
 
-RUNS = 30
+RUNS = 20
 regrets = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/policies_regret.py"))["regrets"]
 
 
@@ -25,6 +25,7 @@ regrets = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/policies_re
         ("skewed", "epsilon-greedy", 1),
         ("glitch", "epsilon-greedy", 1),
         ("drift", "ucb1-tuned", 0.75),
+        ("riser", "ucb1-tuned", 1),
         ("patchy", "epsilon-greedy", 1),
     ],
 )

@@ -1,5 +1,7 @@
 """Every policy makes the same decisions, and holds the same words, on all four interpreters."""
 
+from pathlib import Path
+
 import pytest
 
 # The world turns over halfway, some rewards are lost, and the parameters are not exact in any float.
@@ -63,3 +65,10 @@ import tropism
 print(behaviours.__name__, hasattr(tropism, "UCB2"))
 """
     assert run_script(interpreter, script) == "tropism.behaviours False\n"
+
+
+@pytest.mark.parametrize("interpreter", ["cpython", "unix"])
+def test_the_manuals_example_of_a_policy_alone_runs(interpreter, run_script):
+    page = (Path(__file__).parents[2] / "docs/policies.md").read_text(encoding="utf-8")
+    example = page.split("## Using a policy alone")[1].split("```python")[1].split("```")[0]
+    assert run_script(interpreter, example + "print(policy.mean(1))") == "730\n"

@@ -139,7 +139,7 @@ class Policy:
         """Learn that `arm` earned `reward`. It may come late, or with no `select` before it."""
         array, low, bits = self._operands
         words = ptr32(array)
-        row = level = 0
+        row = level = words[_END]
         try:
             # Sifted while they are objects: viper would wrap a huge integer, and CPython truncate a float.
             above = reward - low
@@ -148,7 +148,7 @@ class Policy:
                 level = int(above) * 1000 + words[_FRACTION]
         except TypeError:
             pass
-        if row == 0 or row >= words[_END] or level > words[_FINE_SPAN]:
+        if row >= words[_END] or level > words[_FINE_SPAN]:
             return self._refuse(arm, reward)
         level <<= words[_SHIFT]
 

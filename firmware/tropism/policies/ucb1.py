@@ -75,9 +75,8 @@ class UCB1(Greedy):
         width = 0
         if plays > 1:
             octave = words[_OCTAVE]
-            if plays >> octave > 1:
-                while plays >> octave > 1:
-                    octave += 1
+            while plays >> octave > 1:
+                octave += 1
                 words[_OCTAVE] = octave
             # With n = x 2**octave, ln x = 2 (z + z**3 / 3 + z**5 / 5 + ...) for z = (x - 1) / (x + 1).
             z = plays << 29 - octave >> 15
@@ -91,10 +90,11 @@ class UCB1(Greedy):
             words[_WIDTH] = width
 
         # Each arm's own part. Usually only the last arm's has changed.
-        end = words[_END]
         if plays == words[_PLAYED]:
             row = words[_LAST]
             end = row + 1
+        else:
+            end = words[_END]
         while row < end:
             tries = words[row + _TRIES]
             square = words[_GAIN] // (tries if tries else 1)
@@ -106,19 +106,21 @@ class UCB1(Greedy):
         if words[_LOOKING]:
             return width
 
-        row = chosen = words[_END]
-        top = ties = 0
-        while row > _ROWS:
+        # Counting down to zero spares a comparison per arm.
+        row = words[_END] - _ROWS
+        top = ties = chosen = 0
+        while row:
             row -= _ROW
-            index = words[row + _SCORE] + words[row + _REACH] * width
+            index = words[row + (_ROWS + _REACH)] * width + words[row + (_ROWS + _SCORE)]
             if index >= top:
                 ties = 1 if index > top else ties + 1
                 top = index
                 chosen = row
 
-        row = chosen
-        words[_CHANCE] = _CERTAIN
-        if ties > 1:
+        row = _ROWS + chosen
+        if ties == 1:
+            words[_CHANCE] = _CERTAIN
+        else:
             words[_CHANCE] = _CERTAIN // ties
             # Rewards of all or nothing tie often. One step of half the generator is enough to settle it.
             words[0] = _FIRST * (words[0] & 0x7FFF) + (words[0] >> 15)
