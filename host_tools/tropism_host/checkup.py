@@ -4,6 +4,7 @@ import os
 import sys
 import threading
 
+from rich.control import Control
 from rich.live import Live
 from rich.prompt import Confirm, Prompt
 from rich.text import Text
@@ -60,9 +61,12 @@ def _show_sensors(probe: Probe) -> None:
     # Not input(): a thread that holds stdin's lock would crash the exit after an error.
     enter = threading.Thread(target=os.read, args=(sys.stdin.fileno(), 1024), daemon=True)
     enter.start()
-    with Live(_sensor_lines(probe, SETTLE_MS), console=out, auto_refresh=False) as live:
+    lines = _sensor_lines(probe, SETTLE_MS)
+    with Live(lines, console=out, auto_refresh=False) as live:
         while enter.is_alive():
-            live.update(_sensor_lines(probe, REFRESH_MS), refresh=True)
+            live.update(lines, refresh=True)
+            lines = _sensor_lines(probe, REFRESH_MS)
+        out.control(Control.move(y=-1))  # Enter moved the cursor down
 
 
 def _sensor_lines(probe: Probe, ms: int) -> Text:
