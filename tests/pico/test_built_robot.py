@@ -291,7 +291,7 @@ def test_a_host_that_does_not_read_or_floods_costs_no_tick_and_can_stop_it(rig):
 def test_a_host_teaches_it_with_late_and_repeated_rewards(rig):
     choose(rig, "learn")
     rewarded = []
-    while len(rewarded) < (20 if SWEEP else 10):
+    while len(rewarded) < 20:
         rig.wait_for(Trial)
         trials = [event for event in rig.events if isinstance(event, Trial) and event.waiting]
         for trial in trials[len(rewarded) : -1]:
