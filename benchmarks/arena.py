@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from tropism_host.sim_run import SimRun
+from tropism_host.simulating.sim_run import SimRun
 from tropism_sim.board import make_arena
 from tropism_sim.files import shipped_names
 from tropism_sim.programs import find_program

@@ -3,7 +3,7 @@
 Each part of a running `forager` is imported in turn, and the heap is weighed after a collection.
 """
 
-from tropism_host.build import build
+from tropism_host.deploy.build import build
 from tropism_sim.pico.chip import Pico
 from tropism_sim.programs import find_program
 

@@ -13,8 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from tropism_host.link.session import Session
 from tropism_host.monitor.app import Monitor
-from tropism_host.session import Session
 
 HOUR_MS = 3_600_000
 PROGRAM = """

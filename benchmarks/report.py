@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 
 from tropism_host.page import write_page
-from tropism_host.recording import read_history
+from tropism_host.runs.recording import read_history
 
 HOURS = (1, 10)
 ROUNDS = 3

@@ -16,9 +16,9 @@ import pytest
 
 import interpreters
 from tropism import wire
-from tropism_host.build import build
-from tropism_host.decoder import Decoder
+from tropism_host.deploy.build import build
 from tropism_host.events import Health, Hello
+from tropism_host.link.decoder import Decoder
 from tropism_sim.boards import load_board
 
 SWEEP = bool(os.environ.get("TROPISM_SWEEP"))

@@ -4,10 +4,10 @@ from random import Random
 
 from bench import Bench, near, steady
 from tropism import HOST, UCB1, EpsilonGreedy, State
-from tropism_host.decoder import Decoder
 from tropism_host.events import Trial
-from tropism_host.history import History
-from tropism_host.recording import Recorder
+from tropism_host.link.decoder import Decoder
+from tropism_host.runs.history import History
+from tropism_host.runs.recording import Recorder
 
 BEHAVIOURS = [("slow", steady(20)), ("brisk", steady(50)), ("fast", steady(80))]
 

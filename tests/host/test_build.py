@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from tropism.errors import TropismError
-from tropism_host.build import build, write_build
-from tropism_host.compiler import PORTABLE, RP2040, SOURCE
+from tropism_host.deploy.build import build, write_build
+from tropism_host.deploy.compiler import PORTABLE, RP2040, SOURCE
 from tropism_sim.programs import find_program
 
 FORAGER = find_program("forager")

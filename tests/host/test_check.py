@@ -8,7 +8,7 @@ import pytest
 from tropism.errors import TropismError
 from tropism_boards import pico
 from tropism_boards.calibration import dump, neutral
-from tropism_host.checkup import check_robot
+from tropism_host.deploy.checkup import check_robot
 
 
 class PretendProbe:

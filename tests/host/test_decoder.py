@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from bench import Bench, steady
 from tropism import HOST, UCB1, State, wire
 from tropism.errors import TropismError
-from tropism_host.decoder import Decoder
 from tropism_host.events import Entry, Health, Hello, Lost, Print, Score, Trial
-from tropism_host.frames import FIELDS
+from tropism_host.link.decoder import Decoder
+from tropism_host.link.frames import FIELDS
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 from bench import steady
 from tropism import State
 from tropism_host.events import Hello, Lost, Print, Sense
-from tropism_host.history import KEPT_PRINTS
-from tropism_host.learned import print_learned, remarks
-from tropism_host.run_clock import RunClock, clock_text
+from tropism_host.runs.history import KEPT_PRINTS
+from tropism_host.runs.learned import print_learned, remarks
+from tropism_host.runs.run_clock import RunClock, clock_text
 from witness import BEHAVIOURS, Witness, history_of, program, taught
 
 

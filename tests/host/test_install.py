@@ -3,10 +3,10 @@
 import pytest
 
 from tropism.errors import TropismError
-from tropism_host import device as device_module
-from tropism_host.build import MAIN, MAIN_MARK
-from tropism_host.device import BACKUPS, UPLOAD, Device, LostDevice, open_device
-from tropism_host.install import INTERRUPTED, RECEIPT, install
+from tropism_host.deploy import device as device_module
+from tropism_host.deploy.build import MAIN, MAIN_MARK
+from tropism_host.deploy.device import BACKUPS, UPLOAD, Device, LostDevice, open_device
+from tropism_host.deploy.install import INTERRUPTED, RECEIPT, install
 
 KEPT = {
     "boot.py": b"pass",

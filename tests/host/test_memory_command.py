@@ -7,10 +7,10 @@ import pytest
 
 from stand_ins import memory_of
 from tropism import memory_file
-from tropism_host.build import build
-from tropism_host.compiler import PORTABLE
-from tropism_host.device import Device
-from tropism_host.robot_memory import PATH
+from tropism_host.deploy.build import build
+from tropism_host.deploy.compiler import PORTABLE
+from tropism_host.deploy.device import Device
+from tropism_host.deploy.robot_memory import PATH
 from tropism_sim.programs import find_program
 
 

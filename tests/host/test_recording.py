@@ -12,8 +12,9 @@ from mcap.writer import Writer
 from msgspec.structs import replace
 
 from tropism.errors import TropismError
-from tropism_host import events, recording
-from tropism_host.recording import Recorder, Recording
+from tropism_host import events
+from tropism_host.runs import recording
+from tropism_host.runs.recording import Recorder, Recording
 from witness import Witness, program, record, taught
 
 NOW = {"host_time": 1_800_000_100.0, "robot_ms": 1000}
@@ -97,7 +98,7 @@ def test_a_reading_that_is_no_number_is_left_out(run, tmp_path):
 def test_a_killed_recorder_loses_nothing_even_after_events_stop(run, tmp_path):
     script = """if True:
         import sys
-        from tropism_host.recording import Recorder, Recording
+        from tropism_host.runs.recording import Recorder, Recording
         with Recorder(sys.argv[2]) as recorder:
             for event in Recording(sys.argv[1]):
                 recorder.add(event)

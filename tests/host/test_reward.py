@@ -12,8 +12,8 @@ from served import serve, until
 from tropism import State
 from tropism_host import cli
 from tropism_host.events import Score, Stopped
-from tropism_host.recording import Recorder, Recording
 from tropism_host.rewards import child
+from tropism_host.runs.recording import Recorder, Recording
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 

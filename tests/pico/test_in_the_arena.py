@@ -8,7 +8,7 @@ import interpreters
 from tropism import memory_file
 from tropism_boards.parts import Analogue, DirectionPwm, Switch, TwoDirectionsPwm
 from tropism_host.events import Pose, Sense
-from tropism_host.recording import Recording
+from tropism_host.runs.recording import Recording
 from tropism_sim.board import FULLY_EQUIPPED, make_arena
 
 WORLD = """

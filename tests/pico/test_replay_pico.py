@@ -4,8 +4,8 @@ from msgspec.structs import replace
 
 from rig import SWEEP, Rig
 from tropism_host.events import Choice, Score, Stats, Trial
-from tropism_host.recording import Recording
-from tropism_host.replay import check_recording
+from tropism_host.runs.recording import Recording
+from tropism_host.runs.replay import check_recording
 from witness import record
 
 DECISIONS = 60 if SWEEP else 10  # an emulated second costs many real ones

@@ -10,7 +10,7 @@ import pytest
 
 from tropism_host import cli, connect
 from tropism_host.events import Scene, Trial
-from tropism_host.recording import Recording
+from tropism_host.runs.recording import Recording
 from tropism_sim.testing import simulate
 
 needs_ptys = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no ptys")

@@ -18,8 +18,8 @@ def build(
     json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Write a board's whole filesystem into a folder."""
-    from tropism_host import build as builder
-    from tropism_host.compiler import PORTABLE, RP2040
+    from tropism_host.deploy import build as builder
+    from tropism_host.deploy.compiler import PORTABLE, RP2040
     from tropism_sim.boards import find_board
     from tropism_sim.programs import find_program
 

@@ -19,11 +19,11 @@ def check(
 ) -> None:
     """Bring up a robot: watch its sensors, then test and calibrate its wheels."""
     from tropism_boards.calibration import dump
-    from tropism_host.checkup import SETTLE_MS, check_robot
-    from tropism_host.device import open_device
+    from tropism_host.deploy.checkup import SETTLE_MS, check_robot
+    from tropism_host.deploy.device import open_device
+    from tropism_host.deploy.probe import Probe
+    from tropism_host.deploy.wiring_choice import choose_board
     from tropism_host.ports import choose_port
-    from tropism_host.probe import Probe
-    from tropism_host.wiring_choice import choose_board
 
     with open_device(choose_port(port)) as device:
         board = choose_board(device, board)

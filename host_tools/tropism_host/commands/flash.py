@@ -11,7 +11,7 @@ from tropism_host.terminal import err, out, plain, print_json, progress
 from tropism_host.wording import counted
 
 if TYPE_CHECKING:
-    from tropism_host.flashing import Flasher, Outcome
+    from tropism_host.deploy.flashing import Flasher, Outcome
     from tropism_host.ports import Found
 
 
@@ -29,7 +29,7 @@ def flash(
     json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Try a program in the arena, then put it on a robot."""
-    from tropism_host.flashing import Flasher, select_boards
+    from tropism_host.deploy.flashing import Flasher, select_boards
     from tropism_sim.programs import find_program
 
     if every and port is not None:

@@ -12,7 +12,7 @@ from tropism_host.terminal import err, out, plain, print_json
 from tropism_host.wording import counted, one_line, reward_text
 
 if TYPE_CHECKING:
-    from tropism_host.robot_memory import RobotMemory, States
+    from tropism_host.deploy.robot_memory import RobotMemory, States
 
 app = typer.Typer(no_args_is_help=True, help="Show, copy or clear what a robot has learned. This stops it.")
 
@@ -27,7 +27,7 @@ def show(
     json: Json = False,
 ) -> None:
     """Show each behaviour's trials and mean reward."""
-    from tropism_host.robot_memory import read_file, tallies
+    from tropism_host.deploy.robot_memory import read_file, tallies
 
     if file and port:
         raise typer.BadParameter("give a file or --port, not both")
@@ -53,7 +53,7 @@ def export(
     json: Json = False,
 ) -> None:
     """Copy the robot's memory to a file."""
-    from tropism_host.robot_memory import write_file
+    from tropism_host.deploy.robot_memory import write_file
 
     if file.exists() and not overwrite:
         raise TropismError(f"{file} already exists. Name another file, or add --overwrite.")
@@ -72,9 +72,9 @@ def import_(
     json: Json = False,
 ) -> None:
     """Replace the robot's memory with a file's, keeping a backup."""
-    from tropism_host.greeting import await_greeting, serial_number_at
+    from tropism_host.deploy.greeting import await_greeting, serial_number_at
+    from tropism_host.deploy.robot_memory import read_file
     from tropism_host.ports import choose_port
-    from tropism_host.robot_memory import read_file
 
     states = read_file(file)
     port = choose_port(port)
@@ -101,9 +101,9 @@ def reset(port: Port = None, json: Json = False) -> None:
 
 @contextmanager
 def _open_memory(port: str | None) -> Iterator["RobotMemory"]:
-    from tropism_host.device import open_device
+    from tropism_host.deploy.device import open_device
+    from tropism_host.deploy.robot_memory import RobotMemory
     from tropism_host.ports import choose_port
-    from tropism_host.robot_memory import RobotMemory
 
     with open_device(choose_port(port)) as device:
         memory = RobotMemory(device)
@@ -123,7 +123,7 @@ def _trials(states: "States") -> str:
 
 
 def _conclude(message: str, states: "States", backup: str | None, json: bool) -> None:
-    from tropism_host.robot_memory import tallies
+    from tropism_host.deploy.robot_memory import tallies
 
     if json:
         print_json({"states": tallies(states), "backup": backup})
@@ -138,7 +138,7 @@ def _print_tables(states: "States") -> None:
     from rich.table import Column, Table
     from rich.text import Text
 
-    from tropism_host.robot_memory import tallies
+    from tropism_host.deploy.robot_memory import tallies
 
     if not states:
         out.print("Nothing has been learned yet.")

@@ -20,13 +20,13 @@ def monitor(
     json: Annotated[bool, typer.Option("--json", help="Print every event as a line of JSON.")] = False,
 ) -> None:
     """Watch a robot think; start, stop and reward it. When piped, print a line for each event."""
+    from tropism_host.link.session import Session
     from tropism_host.monitor.lines import Lines
     from tropism_host.monitor.tty import has_terminal
     from tropism_host.monitor.watch import Screen, watch
     from tropism_host.ports import choose_port
     from tropism_host.rewards.attend import attend, choose_source
     from tropism_host.rewards.teacher import Teacher
-    from tropism_host.session import Session
 
     port, file = port_and_file(port, file)
     source = choose_source(file, command, record)

@@ -23,10 +23,10 @@ def replay(
     """
     from msgspec import to_builtins
 
-    from tropism_host import explanation
     from tropism_host.events import Pose
-    from tropism_host.recording import Recording
-    from tropism_host.replay import check_recording
+    from tropism_host.runs import explanation
+    from tropism_host.runs.recording import Recording
+    from tropism_host.runs.replay import check_recording
     from tropism_host.wording import one_line
 
     recording = Recording(file, skip=[Pose])

@@ -25,10 +25,10 @@ def report(
 ) -> None:
     """Show what a recorded robot learned, as a page, JSON or a spreadsheet."""
     from tropism_host.events import Pose
-    from tropism_host.learned import print_learned
     from tropism_host.page import write_page
-    from tropism_host.recording import read_history
-    from tropism_host.spreadsheet import write_trials
+    from tropism_host.runs.learned import print_learned
+    from tropism_host.runs.recording import read_history
+    from tropism_host.runs.spreadsheet import write_trials
 
     if json and csv:
         raise typer.BadParameter("give --json or --csv, not both")

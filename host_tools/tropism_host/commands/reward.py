@@ -26,11 +26,11 @@ def reward(
     json: Annotated[bool, typer.Option("--json", help="Print the counts as JSON.")] = False,
 ) -> None:
     """Send a robot rewards from a file, a pipe or a program. If this starts it, this also stops it."""
+    from tropism_host.link.session import Session
     from tropism_host.ports import choose_port
     from tropism_host.rewards.attend import attend, choose_source
     from tropism_host.rewards.run import run
     from tropism_host.rewards.teacher import Teacher
-    from tropism_host.session import Session
 
     port, file = port_and_file(port, file)
     if file is None and command is None and not sys.stdin.isatty():

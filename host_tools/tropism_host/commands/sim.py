@@ -75,11 +75,11 @@ def sim(
     if image is not None and not on_pico:
         raise typer.BadParameter("it goes with --on pico.", param_hint="--image")
 
-    from tropism_host.emulation import boot_pico, describe_figures
-    from tropism_host.learned import print_learned
     from tropism_host.page import check_page_path, write_page
-    from tropism_host.run_clock import clock_text
-    from tropism_host.sim_run import SimRun, refuse_shared_paths
+    from tropism_host.runs.learned import print_learned
+    from tropism_host.runs.run_clock import clock_text
+    from tropism_host.simulating.emulation import boot_pico, describe_figures
+    from tropism_host.simulating.sim_run import SimRun, refuse_shared_paths
     from tropism_sim.board import make_arena
     from tropism_sim.policy_names import parse_policy
     from tropism_sim.programs import find_program

@@ -14,14 +14,14 @@ from textual.widgets import Footer, RichLog, Static
 
 from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Hello, Print, Stopped
+from tropism_host.link.session import Session
 from tropism_host.monitor import panels
 from tropism_host.monitor.controls import Controls
 from tropism_host.monitor.picture import Picture
 from tropism_host.monitor.table import Table
 from tropism_host.monitor.tty import forgive_hang_up
 from tropism_host.monitor.words import news
-from tropism_host.run_clock import clock_text
-from tropism_host.session import Session
+from tropism_host.runs.run_clock import clock_text
 from tropism_host.terminal import err, plain
 from tropism_host.wording import one_line
 

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Hello, Lost, Trial
+from tropism_host.link.session import Say, Session
 from tropism_host.monitor.picture import Picture
-from tropism_host.session import Say, Session
 
 
 class Controls:

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from tropism_host.monitor.picture import Picture, StatePicture
 from tropism_host.monitor.words import figure, mark, reading, result
-from tropism_host.run_clock import clock_text
+from tropism_host.runs.run_clock import clock_text
 from tropism_host.wording import one_line
 
 _SILENT_S = 2

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Protocol
 
 from tropism_host.events import AnyEvent
+from tropism_host.link.session import Session
 from tropism_host.rewards.teacher import Teacher
-from tropism_host.session import Session
 
 
 class Screen(Protocol):

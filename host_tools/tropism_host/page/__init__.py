@@ -5,11 +5,11 @@ from pathlib import Path
 from xml.etree.ElementTree import tostring
 
 from tropism.errors import TropismError
-from tropism_host.history import History
 from tropism_host.page.arena import arena_section
 from tropism_host.page.colours import choose_colours
 from tropism_host.page.markup import tag
 from tropism_host.page.sections import events_section, masthead, prints_section, state_section
+from tropism_host.runs.history import History
 
 _MARK = "<!DOCTYPE html><!-- Made by Tropism, which may write over this file. -->"
 _TITLE = "What the robot learned"

@@ -9,10 +9,10 @@ from operator import itemgetter
 from xml.etree.ElementTree import Element
 
 from tropism_host.events import Pose, Scene
-from tropism_host.history import Driver, History, Track
 from tropism_host.page.colours import OTHER, Colours
 from tropism_host.page.markup import polyline, swatch, tag
-from tropism_host.run_clock import clock_text
+from tropism_host.runs.history import Driver, History, Track
+from tropism_host.runs.run_clock import clock_text
 
 _LONGEST_MS = 30 * 60_000  # any more is a solid tangle
 _GLIMPSE_MS = 3 * 60_000

@@ -8,9 +8,9 @@ from itertools import accumulate
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from tropism_host.history import StateHistory, TrialRecord
 from tropism_host.page.colours import OTHER, Colours
 from tropism_host.page.markup import polyline, tag
+from tropism_host.runs.history import StateHistory, TrialRecord
 
 _WIDTH, _HEIGHT = 2000, 1000
 _MAX_MARKS = 800  # with more trials than this, a lane shows shares

@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import cycle
 
-from tropism_host.history import History
+from tropism_host.runs.history import History
 
 _PALETTE = (
     "#3b6fd4", "#ee8a1c", "#22a07a", "#9a5fd0", "#e0457b",

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from datetime import datetime
 from xml.etree.ElementTree import Element
 
-from tropism_host.history import History, Notice, StateHistory
-from tropism_host.learned import describe_state, remarks, since_change
 from tropism_host.page.charts import Timescale, choice_lanes, learning_charts
 from tropism_host.page.colours import OTHER, Colours
 from tropism_host.page.markup import swatch, tag
-from tropism_host.run_clock import clock_text
+from tropism_host.runs.history import History, Notice, StateHistory
+from tropism_host.runs.learned import describe_state, remarks, since_change
+from tropism_host.runs.run_clock import clock_text
 from tropism_host.wording import counted, reward_text
 
 _SHOWN_NOTICES = 100  # from each end of the run

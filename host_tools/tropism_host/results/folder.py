@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from tropism.errors import TropismError
-from tropism_host.spreadsheet import text_cell
+from tropism_host.runs.spreadsheet import text_cell
 
 _DIGESTS = ".tropism-results.v1"  # The SHA-256 of each file that was written here, one to a line.
 

@@ -17,9 +17,9 @@ from typing import TextIO, cast
 import msgspec
 
 from tropism.errors import TropismError
+from tropism_host.link.session import Say, wait_until
 from tropism_host.rewards.rows import MAX_LINE, Row, Rows
 from tropism_host.rewards.teacher import Teacher
-from tropism_host.session import Say, wait_until
 
 SLOW_S = 10.0
 """Without an answer for this long, the child is reported."""

@@ -7,10 +7,10 @@ from typing import Protocol
 
 from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Hello, Lost, Trial
+from tropism_host.link.robot import Refused
+from tropism_host.link.session import Say, Session
 from tropism_host.rewards.cells import Scale, Unusable
 from tropism_host.rewards.rows import Row
-from tropism_host.robot import Refused
-from tropism_host.session import Say, Session
 
 _MAX_ENDED = 1024
 _LAST_REWARD_S = 3.0

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tropism.errors import ProgramError, TropismError
 from tropism_boards.parts import Chassis
-from tropism_host.compiler import PORTABLE, RP2040, Target, adapt, compile_module, library
+from tropism_host.deploy.compiler import PORTABLE, RP2040, Target, adapt, compile_module, library
 from tropism_sim.boards import find_board, load_board, profile_module
 from tropism_sim.files import read_text
 

@@ -11,8 +11,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tropism.errors import TropismError
-from tropism_host.build import OWN_BOARD, PACKAGES
-from tropism_host.device import DATA, Device, Digest, digest
+from tropism_host.deploy.build import OWN_BOARD, PACKAGES
+from tropism_host.deploy.device import DATA, Device, Digest, digest
 
 MAIN = "main.py"
 BOARD_FILE = OWN_BOARD + ".py"

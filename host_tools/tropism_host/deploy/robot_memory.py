@@ -6,8 +6,8 @@ from typing import Any
 
 from tropism import memory_file
 from tropism.errors import TropismError
-from tropism_host.device import BACKUPS, DATA, Device, DeviceError
-from tropism_host.install import INTERRUPTED
+from tropism_host.deploy.device import BACKUPS, DATA, Device, DeviceError
+from tropism_host.deploy.install import INTERRUPTED
 
 PATH = f"{DATA}/memory.json"
 IMPORTED = PATH + ".imported"

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tropism.errors import TropismError
-from tropism_host.build import build
+from tropism_host.deploy.build import build
 from tropism_host.terminal import err, plain
 from tropism_sim.arena import Arena
 from tropism_sim.pico.images import find_or_download_image

@@ -6,8 +6,8 @@ import json
 from tropism.errors import TropismError
 from tropism_boards import calibration
 from tropism_boards.calibration import Tuning
-from tropism_host.build import board_module, drivers
-from tropism_host.device import Device
+from tropism_host.deploy.build import board_module, drivers
+from tropism_host.deploy.device import Device
 from tropism_sim.boards import load_board
 
 CALIBRATION = calibration.PATH.lstrip("/")

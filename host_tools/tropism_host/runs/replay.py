@@ -12,8 +12,8 @@ from tropism.ledger import Ledger
 from tropism.state import HOST, State
 from tropism_host import events
 from tropism_host.events import AnyEvent, Choice, Hello, Score, StateInfo, Stats, Trial
-from tropism_host.recording import Recording
-from tropism_host.run_clock import RunClock, clock_text
+from tropism_host.runs.recording import Recording
+from tropism_host.runs.run_clock import RunClock, clock_text
 from tropism_host.wording import counted
 from tropism_sim.policy_names import rebuild
 

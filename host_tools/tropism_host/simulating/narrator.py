@@ -2,8 +2,8 @@
 
 import time
 
-from tropism_host.decoder import Decoder
 from tropism_host.events import AnyEvent, Pose, Scene
+from tropism_host.link.decoder import Decoder
 from tropism_sim.simulation import Moment
 from tropism_sim.world import Food, World
 

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 
 from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Entry, Hello, Lost, Sense
+from tropism_host.link.robot import Robot, RobotError, connect
 from tropism_host.ports import serial_boards
-from tropism_host.robot import Robot, RobotError, connect
 
 Say = Callable[[str], None]
 """Tells the user something. It may be called from any thread, and never waits."""

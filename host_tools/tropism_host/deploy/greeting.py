@@ -7,8 +7,8 @@ import serial
 from tropism import wire
 from tropism.errors import TropismError
 from tropism_host import ports
-from tropism_host.decoder import Decoder
 from tropism_host.events import Hello
+from tropism_host.link.decoder import Decoder
 
 GREETING_SECONDS = 120
 PROMPT = b"\r\n>>> "

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from tropism_host import events
 from tropism_host.events import AnyEvent, Choice, Hello, How, Outcome, Scene, Score, StateInfo, Stats, Trial
-from tropism_host.run_clock import RunClock
+from tropism_host.runs.run_clock import RunClock
 
 KEPT_PRINTS = 200
 """Of a program's prints, this many are kept from the start of the run, and as many from its end."""

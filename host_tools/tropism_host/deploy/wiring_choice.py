@@ -10,9 +10,9 @@ from rich.prompt import Prompt
 from rich.text import Text
 
 from tropism.errors import TropismError
-from tropism_host.build import OWN_BOARD
-from tropism_host.compiler import SOURCE, adapt
-from tropism_host.device import Device
+from tropism_host.deploy.build import OWN_BOARD
+from tropism_host.deploy.compiler import SOURCE, adapt
+from tropism_host.deploy.device import Device
 from tropism_host.terminal import err, plain
 from tropism_sim.boards import PROFILES, profile_module
 from tropism_sim.files import read_text

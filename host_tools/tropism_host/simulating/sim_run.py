@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Self
 
 from tropism.errors import TropismError
 from tropism_host.events import Hello, Print
-from tropism_host.history import History
-from tropism_host.narrator import Narrator
-from tropism_host.recording import Recorder
-from tropism_host.session import catch_signals
+from tropism_host.link.session import catch_signals
+from tropism_host.runs.history import History
+from tropism_host.runs.recording import Recorder
+from tropism_host.simulating.narrator import Narrator
 from tropism_host.terminal import err, out, plain, progress
 from tropism_sim.arena import Arena
 from tropism_sim.board import MODELLED

@@ -6,8 +6,8 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from tropism_host.history import History, StateHistory
-from tropism_host.run_clock import clock_text
+from tropism_host.runs.history import History, StateHistory
+from tropism_host.runs.run_clock import clock_text
 from tropism_host.terminal import out
 from tropism_host.wording import counted, one_line, reward_text
 

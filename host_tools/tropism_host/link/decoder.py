@@ -10,8 +10,8 @@ from tropism import wire
 from tropism.errors import TropismError
 from tropism_host import events
 from tropism_host.events import AnyEvent, Entry, Health, Hello, Lost, Print
-from tropism_host.frames import Description, named_fields
-from tropism_host.timeline import Timeline
+from tropism_host.link.frames import Description, named_fields
+from tropism_host.link.timeline import Timeline
 
 MAX_LINE = 8192
 _MAX_HELD = 1024

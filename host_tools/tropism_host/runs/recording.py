@@ -21,9 +21,9 @@ from mcap.writer import MCAP0_MAGIC, Writer
 from tropism import __version__
 from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Choice, Control, Event, Hello, Score, Sense, Stats, Trial
-from tropism_host.history import History
-from tropism_host.messages import from_message, number_fields, schema_of, to_message
-from tropism_host.run_clock import RunClock, clock_text
+from tropism_host.runs.history import History
+from tropism_host.runs.messages import from_message, number_fields, schema_of, to_message
+from tropism_host.runs.run_clock import RunClock, clock_text
 
 VERSION = 1
 _LIBRARY = f"tropism {__version__}"

@@ -15,8 +15,8 @@ from tropism.learner import Learner
 from tropism.policies.base import Policy
 from tropism.rng import seeded_words
 from tropism_host.events import AnyEvent, Choice, How, Score, Sense, Trial
-from tropism_host.replay import Replay, figures
-from tropism_host.run_clock import clock_text
+from tropism_host.runs.replay import Replay, figures
+from tropism_host.runs.run_clock import clock_text
 from tropism_host.terminal import out
 from tropism_host.wording import one_line, reward_text
 

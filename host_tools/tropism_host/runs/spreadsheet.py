@@ -4,7 +4,7 @@ import csv
 import re
 from typing import TextIO
 
-from tropism_host.history import History
+from tropism_host.runs.history import History
 from tropism_host.wording import one_line
 
 _COLUMNS = "id state behaviour how chance start_s end_s start_time end_time outcome reward"

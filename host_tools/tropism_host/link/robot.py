@@ -14,8 +14,8 @@ import serial
 
 from tropism import wire
 from tropism.errors import TropismError
-from tropism_host.decoder import Decoder
 from tropism_host.events import AnyEvent, Hello, Print, Started, Stopped, Trial
+from tropism_host.link.decoder import Decoder
 
 _MAX_QUEUED = 10_000
 _MAX_BACK_OFF = 0.2  # seconds; a noisy line needs many tries within the timeout

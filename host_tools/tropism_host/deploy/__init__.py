@@ -1,0 +1,1 @@
+"""Building a robot's files, and working on a board through mpremote."""

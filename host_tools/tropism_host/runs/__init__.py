@@ -1,0 +1,1 @@
+"""A run's events: recorded, summed up, replayed and explained."""
