@@ -155,7 +155,13 @@ async def test_stop_overtakes_commands_that_are_stuck(tmp_path):
 
 @posix
 @driven
-async def test_it_survives_unplugging_and_remembers_that_it_started_the_robot(tmp_path):
+async def test_it_survives_unplugging_and_remembers_that_it_started_the_robot(tmp_path, monkeypatch):
+    def connect_slowly(*arguments, connect=session.connect, **options):
+        robot = connect(*arguments, **options)
+        time.sleep(0.2)  # so that the recovered trial always arrives before the link is ready
+        return robot
+
+    monkeypatch.setattr(session, "connect", connect_slowly)
     plug = serve(pupil(trial_ms=HOUR), tmp_path / "robot")
     bench = (served := plug.__enter__()).bench
     async with monitor(served.address) as user:

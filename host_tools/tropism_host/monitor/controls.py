@@ -6,8 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Hello, Lost, Trial
-from tropism_host.link.session import Say, Session
+from tropism_host.link.session import Say, Session, wait_until
 from tropism_host.monitor.picture import Picture
+
+_REJOIN_S = 5.0
 
 
 class Controls:
@@ -76,6 +78,8 @@ class Controls:
         reward = self._picture.states[trial.state].info.rewards[good]
 
         def send() -> None:
+            # The end of a trial that was missed is recovered while the link is still being made.
+            wait_until(lambda: not self._session.trouble, _REJOIN_S)
             self._session.robot.reward(trial, reward)
             lesson = "; frozen, so it teaches nothing" if "frozen" in trial.how else ""
             self._say(f"{'Good' if good else 'Bad'}: {reward} for {trial.behaviour} ({trial.id}){lesson}")
