@@ -90,7 +90,8 @@ class FakeBoard:
             assert len(board.usb_in) >= len(buffer), "this read would block"
             buffer[:], board.usb_in[: len(buffer)] = board.usb_in[: len(buffer)], b""
 
-        def write(data, start, count):
+        def write(data, start=0, count=None):
+            count = len(data) if count is None else count
             assert board.usb_room >= count, "this write would block"
             board.usb_room -= count
             board.usb_out += data[start : start + count]

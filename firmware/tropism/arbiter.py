@@ -1,7 +1,7 @@
 """Subsumption: which state has control on this tick, and the one manoeuvre that is running."""
 
 from tropism.errors import ProgramError
-from tropism.native import const
+from tropism.native import const, micropython
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ class Arbiter:
         self._manoeuvre: Manoeuvre | None = None
         self._age_ms = 0
 
+    @micropython.native
     def step(self) -> bool:
         """Let the highest state that wants control drive. False if none does."""
         bot = self._bot

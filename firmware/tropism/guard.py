@@ -1,6 +1,6 @@
 """The only way to the motors. It caps effort and its rate of change, and minds the battery."""
 
-from tropism.native import const
+from tropism.native import const, micropython
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ class Guard:
         self._low_ms = 0
         self.left = self.right = 0
 
+    @micropython.native
     def drive(self, left: float, right: float) -> None:
         if left != self.left or right != self.right:
             self._approach(int(left), int(right))

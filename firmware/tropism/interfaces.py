@@ -18,7 +18,7 @@ class Port(Protocol):
         """Some of the bytes that have arrived; empty if there are none."""
 
     def write(self, data: bytes) -> int:
-        """Send what fits of `data` now, and return how many bytes that was."""
+        """Send what fits of `data`, which is the rest of a line, and return how many bytes that was."""
 
 
 class Board(Protocol):

@@ -3,6 +3,7 @@
 import pytest
 
 from fake_machine import STARTED_MARK, WRAP
+from tropism import wire
 from tropism.bot import Bot
 from tropism.errors import SensorError, TropismError
 from tropism_boards import pico
@@ -246,16 +247,31 @@ def test_usb_moves_only_what_it_can_without_waiting(fake):
     pieces = list(iter(port.read, b""))
     assert b"".join(pieces) == message
     assert max(map(len, pieces)) <= 64
-    fake.usb_room = 37
-    assert [port.write(message[sent:]) for sent in (0, 32, 37)] == [32, 5, 0]
-    assert fake.usb_out == message[:37]
+    fake.usb_room = 136
+    assert [port.write(message[sent:]) for sent in (0, 128, 136)] == [128, 8, 0]
+    assert fake.usb_out == message[:136]
+
+
+@pytest.mark.parametrize("link", [None, Uart(0, 1)])
+@pytest.mark.parametrize("length", [*range(10), 126, 127, 133])
+def test_lines_of_any_length_fill_the_usb_buffer_exactly_and_arrive_unchanged(fake, link, length):
+    port = assembled(pico.BOARD.replace(link=link))[0].port
+    fake.usb_room = 256
+    unsent = line = b"x" * length + b"\r\n"
+    while fake.usb_room:
+        sent = port.write(unsent)
+        unsent = unsent[sent:] or line
+        if not sent:
+            fake.uart_queued = 0
+    assert len(fake.usb_out) == 256
+    assert set(wire.Lines(200).feed(bytes(fake.usb_out))) == {b"x" * length}
 
 
 @pytest.mark.parametrize(("tx", "number"), [(0, 0), (4, 1), (12, 0), (16, 0)])
 def test_the_radio_is_never_sent_more_than_its_buffer_holds(fake, tx, number):
     port = assembled(pico.BOARD.replace(link=Uart(tx, tx + 1)))[0].port
     assert fake.uart_number == number
-    fake.usb_room = 10
+    fake.usb_room = 16
     unsent = message = bytes(range(250)) * 2
     while unsent:
         sent = port.write(unsent)
@@ -263,7 +279,7 @@ def test_the_radio_is_never_sent_more_than_its_buffer_holds(fake, tx, number):
         if not sent:
             fake.uart_queued = 0
     assert fake.uart_out == message
-    assert fake.usb_out == message[:10]
+    assert fake.usb_out == message[:16]
 
 
 def test_the_cable_is_drained_but_not_heard_while_the_radio_speaks(fake):

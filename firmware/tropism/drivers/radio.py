@@ -4,7 +4,7 @@ from time import ticks_diff, ticks_ms
 
 from machine import UART, Pin
 
-from tropism.drivers.usb import WRITE_BYTES, UsbPort
+from tropism.drivers.usb import BLOCK, UsbPort
 from tropism.native import const
 
 _READ_BYTES = const(128)
@@ -35,7 +35,7 @@ class RadioPort:
         # The UART waits when its buffer is full, and says how much room it has only by being idle.
         if self._uart.txdone():
             self._room = _SEND_BUFFER
-        part = data[: min(self._room, WRITE_BYTES)]
+        part = data[: self._room // BLOCK * BLOCK]
         if part:
             self._room -= len(part)
             self._uart.write(part)

@@ -1,7 +1,10 @@
 """USB serial that never waits.
 
 MicroPython's own reads wait for a full buffer, and its writes for a host that has stopped reading.
-A poll promises only one byte either way, so there is one before every byte.
+A poll promises only one byte either way, so there is one before every byte that is read.
+
+Writing is quicker. The send buffer holds 256 bytes and drains 64 at a time, or all that it has. If it is
+only ever given whole blocks, room for one byte is room for a block. So a line is padded to whole blocks.
 """
 
 import select
@@ -9,9 +12,11 @@ import sys
 
 from tropism.native import const
 
-# Each is about 2 ms of work on an RP2040.
+# Each is at most 2 ms of work on an RP2040.
 _READ_BYTES = const(56)
-WRITE_BYTES = const(32)
+_WRITE_BYTES = const(128)
+BLOCK = const(8)
+_LINE_END = b"\r\r\r\r\r\r\r\n"
 
 
 class UsbPort:
@@ -32,13 +37,17 @@ class UsbPort:
         return bytes(data)
 
     def write(self, data: bytes) -> int:
+        """`data` is whole blocks, or runs to the end of a line."""
         poller, stream = self._writable, sys.stdout.buffer
-        count = min(len(data), WRITE_BYTES)
-        for sent in range(count):
-            if not any(poller.ipoll(0)):
-                return sent
-            stream.write(data, sent, 1)
-        return count
+        count = min(len(data), _WRITE_BYTES)
+        sent = 0
+        while sent < count and any(poller.ipoll(0)):
+            if count - sent < BLOCK:
+                stream.write(data[sent:-1] + _LINE_END[count - sent - 1 :])
+                return count
+            stream.write(data, sent, BLOCK)
+            sent += BLOCK
+        return sent
 
 
 def _poller(stream: object, event: int) -> "select.poll":
