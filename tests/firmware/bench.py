@@ -94,7 +94,13 @@ class Bench:
         return self.runtime.learners[state].policy
 
     def lines(self):
-        return b"".join(self.board.port.outbound).split(b"\r\n")[:-1]
+        """One at a time, since a Pico's heap has no room for all that was said in one piece."""
+        line = b""
+        for piece in self.board.port.outbound:
+            line += piece
+            if line.endswith(b"\r\n"):
+                yield line[:-2]
+                line = b""
 
     def said(self, kind):
         """The fields of every frame of this kind so far."""

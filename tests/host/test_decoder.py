@@ -38,7 +38,7 @@ def joined():
 def test_the_journal_comes_out_in_order_and_once():
     robot = pupil()
     robot.tick(30)
-    lines = robot.lines()
+    lines = list(robot.lines())
     shuffled = decode(lines[:4] + lines[:3:-1] + lines[4:])
     assert [event.number for event in shuffled if isinstance(event, Entry)] == list(range(1, 14))
 
@@ -134,7 +134,7 @@ def test_intact_frames_with_arbitrary_fields_crash_neither_end(frames):
 @given(st.data())
 def test_a_real_stream_with_any_one_field_replaced_crashes_no_decoder(data):
     robot, _ = joined()
-    lines = robot.lines()
+    lines = list(robot.lines())
     index = data.draw(st.integers(0, len(lines) - 1))
     boot, kind, fields = wire.decode(lines[index])
     fields[data.draw(st.integers(0, len(fields) - 1))] = data.draw(values)

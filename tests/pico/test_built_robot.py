@@ -307,6 +307,20 @@ def test_a_host_teaches_it_with_late_and_repeated_rewards(rig):
 
 
 @forked
+def test_a_host_teaches_it_by_rewarding_only_the_good_behaviour(rig):
+    choose(rig, "learn")
+    played = []
+    while len(played) < 20:
+        rig.wait_for(Trial)
+        trials = [event for event in rig.events if isinstance(event, Trial) and event.waiting]
+        for trial in trials[len(played) :]:
+            played.append(trial.behaviour)
+            if trial.behaviour == "ahead":
+                rig.send("reward", rig.number(), number_of(trial), 1000)
+    assert played[6:].count("ahead") > len(played[6:]) * 2 / 3
+
+
+@forked
 def test_a_tick_allocates_nothing_between_sensors_and_motors_even_as_control_changes(rig):
     choose(rig, "spy")
     rig.pico.run(30)

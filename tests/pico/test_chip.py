@@ -5,7 +5,8 @@ import pytest
 from interpreters import xrp_image
 from tropism.errors import TropismError
 
-PWM_76 = "from machine import PWM, Pin\np = PWM(Pin(9), freq=20000, duty_u16=49807)\n"
+PWM_76 = "import time\nfrom machine import *\np = PWM(Pin(9), freq=20000, duty_u16=49807)\n"
+COUNTER, TOP = 0x40050058, 0x40050060  # of the slice that drives pin 9
 
 
 def test_files_go_in_and_come_out_and_outlast_the_power(boot_pico):
@@ -50,9 +51,9 @@ def test_stopping_pwm_can_freeze_the_pin_high(boot_pico, ending):
     pico = boot_pico()
     duties = set()
     for phase in range(6):
-        pico.execute(
-            PWM_76.replace("20000", "1000") + f"import time\ntime.sleep_us({2000 + phase * 167})\n{ending}"
-        )
+        # The counter is set, since it otherwise goes on from wherever the last round stopped it.
+        at_phase = f"time.sleep_ms(2)\nmem32[{COUNTER}] = mem32[{TOP}] * {phase} // 6\n"
+        pico.execute(PWM_76.replace("20000", "1000") + at_phase + ending)
         duties.add(pico.duty(9))
     assert duties == {0, 1}
     pico.execute("Pin(9, Pin.OUT, value=0)")

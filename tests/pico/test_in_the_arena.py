@@ -44,12 +44,12 @@ def test_the_built_robot_feeds_and_evades_as_on_the_desktop(tmp_path):
     interpreters.pico_image()
     (tmp_path / "pen.toml").write_text(WORLD)
     (tmp_path / "robot.py").write_text(PROGRAM)
-    sim = "sim robot.py --world pen.toml --board pico --minutes 0.035 --memory learned.json"
+    sim = "sim robot.py --world pen.toml --board pico --minutes 0.04 --memory learned.json"
     desktop = tropism(tmp_path, f"{sim} --record desktop.mcap")
     pico = tropism(tmp_path, f"{sim} --record pico.mcap --on pico")
 
-    assert desktop["states"]["forage"]["cruise"] == {"trials": 1, "mean": 1}
-    assert pico["states"]["forage"]["cruise"] == {"trials": 2, "mean": 1}
+    assert desktop["states"]["forage"]["cruise"] == {"trials": 2, "mean": 0.5}
+    assert pico["states"]["forage"]["cruise"] == {"trials": 4, "mean": 0.5}
     assert (
         pico["states"]["evade"]["back_left"]["trials"]
         == 2 * desktop["states"]["evade"]["back_left"]["trials"]
@@ -101,10 +101,13 @@ def test_the_meter_agrees_with_a_loop_of_known_timing(boot_pico):
     pico.execute("""
 import machine, time
 motors = [machine.PWM(machine.Pin(n), freq=200).duty_u16 for n in range(8, 12)]
+time.ticks_us()  # the meter looks when the clock is read, so this leaves compiling out
 machine.WDT(timeout=5000)
 for work_us in 2000, 2000, 5000, 2000, 2000:
     time.sleep_ms(50)
-    time.sleep_us(work_us)
+    began = time.ticks_us()
+    while time.ticks_diff(time.ticks_us(), began) < work_us:
+        pass
     for motor in motors:
         motor(1)
 """)
