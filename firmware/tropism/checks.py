@@ -6,10 +6,11 @@ from tropism.state import HOST, State, Total
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from tropism.bot import Bot
-    from tropism.interfaces import Behaviour
+    from tropism.interfaces import Behaviour, Manoeuvre
 
 _MAX_NAME = const(64)
 _MAX_STATES = const(16)
@@ -97,7 +98,8 @@ def check_state(state: State) -> None:
     )
 
 
-def check_program(states: "Any", bot: "Bot") -> None:
+def check_program(states: "Any", bot: "Bot") -> "list[State]":
+    """The states, ready to run."""
     if not (isinstance(states, (list, tuple)) and states and all(isinstance(s, State) for s in states)):
         raise ProgramError("STATES must be a list of State(...), highest priority first")
     if len(states) > _MAX_STATES or sum(len(state.behaviours) for state in states) > _MAX_BEHAVIOURS:
@@ -111,22 +113,42 @@ def check_program(states: "Any", bot: "Bot") -> None:
                 "it can never run, because %r above it always wins; reorder them or change when="
                 % higher.name,
             )
-        for name, behaviour in state.behaviours:
-            _check_generator(state.name, name, behaviour, bot)
+    return [_ready(state, bot) for state in states]
 
 
-def _check_generator(state: str, name: str, behaviour: "Behaviour", bot: "Bot") -> None:
+class _Probe:
+    """Stands in for the bot while a behaviour is called, which runs none of a generator's body."""
+
+    def __init__(self, bot: "Bot", refuse: "Callable[..., None]") -> None:
+        self._bot = bot
+        self.drive = refuse  # a plain function may loop on it for ever
+        self.was_read = False
+
+    def __getattr__(self, name: str) -> object:
+        self.was_read = True
+        return getattr(self._bot, name)
+
+
+def _ready(state: State, bot: "Bot") -> State:
+    behaviours = [_checked(state.name, name, behaviour, bot) for name, behaviour in state.behaviours]
+    return state if behaviours == state.behaviours else state.replace(behaviours=behaviours)
+
+
+def _checked(state: str, name: str, behaviour: "Any", bot: "Bot") -> "tuple[str, Behaviour]":
     cure = "behaviour %r is a plain function, not a generator; write `yield bot.drive(...)` in it" % name
-
-    # A generator's body does not run yet. A plain function's does, and may loop on drive for ever.
-    def refuse(*_: object, **__: object) -> None:
-        _require(False, state, cure)
-
-    bot.drive = refuse  # type: ignore[method-assign, assignment]
+    probe = _Probe(bot, lambda *_, **__: _require(False, state, cure))
     try:
-        manoeuvre = behaviour(bot)
+        manoeuvre = behaviour(probe)
     except TypeError as error:
         raise ProgramError("state %r: behaviour %r must take bot alone (%s)" % (state, name, error))
-    finally:
-        del bot.drive
     _require(isinstance(manoeuvre, _Generator), state, cure)
+    return name, _called_late(behaviour) if probe.was_read else behaviour
+
+
+def _called_late(behaviour: "Behaviour") -> "Behaviour":
+    """Behaviours are called ahead of time, when a lambda that reads a sensor would get an old value."""
+
+    def late(bot: "Bot") -> "Manoeuvre":
+        yield from behaviour(bot)
+
+    return late

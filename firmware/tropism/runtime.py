@@ -56,11 +56,9 @@ class Runtime:
         board.tend(bot, False)
         board.sense(bot)
         bot.wake()
-        if states is not None:
-            check_program(states, bot)
         self.learners = [
             Learner(state, derive(seed, 1 + index), bot, self.journal, self.ledger)
-            for index, state in enumerate(states or ())
+            for index, state in enumerate(() if states is None else check_program(states, bot))
         ]
         self.arbiter = Arbiter(self.learners, bot)
         self.memory = Memory(memory, self.learners, self.journal) if memory and states else None

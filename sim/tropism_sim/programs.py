@@ -42,6 +42,8 @@ def explain(error: BaseException, program: Path | None) -> ProgramError:
     if isinstance(error, TropismError):
         return ProgramError(f"{place}: {error}")
     cure = _IMPORT_CURE if isinstance(error, ModuleNotFoundError) else ""
+    if isinstance(error, NameError) and error.name in (*tropism.POLICIES, "HOST", "State", "Total"):
+        cure = f". Write `from tropism import {error.name}`."
     return ProgramError(f"{place}: {type(error).__name__}: {error}{cure}".removesuffix(": "))
 
 

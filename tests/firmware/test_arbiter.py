@@ -302,6 +302,32 @@ def test_yielding_a_behaviour_in_place_of_a_command_is_named():
         raise robot.runtime.error
 
 
+def test_a_lambda_reads_the_sensors_as_its_behaviour_begins():
+    closed = []
+
+    def hold(bot, effort):
+        try:
+            yield bot.drive(effort, 0, ms=9000)
+        finally:
+            closed.append(effort)
+
+    robot = Bench([State("only", [("as dark", lambda bot: hold(bot, bot.floor))], trial_ms=20)])
+    for floor in 10, 30, 20:
+        robot.board.floor = floor
+        assert robot.tick() == (floor, 0)
+    assert closed == [10, 30, 20]
+
+
+def test_yielding_a_bare_time_is_named():
+    def waiting(bot):
+        yield 1
+
+    robot = Bench([State("only", [waiting])])
+    robot.tick()
+    with raises(ProgramError, "behaviour 'waiting' yielded 1"):
+        raise robot.runtime.error
+
+
 def test_a_new_behaviour_inherits_no_hold():
     def ponder(bot):
         yield

@@ -92,6 +92,7 @@ def test_prints_are_kept_and_a_file_from_windows_runs(program, capsys):
     [
         ("def go(bot)\n    yield", "mine.py, line 3: SyntaxError"),
         ("import machine", "mine.py, line 3: ModuleNotFoundError: No module named 'machine'"),
+        ("from tropism import *\ngo = UCB1", "line 4: NameError: .* Write `from tropism import UCB1`"),
         ("sys.exit(3)", "mine.py, line 3: SystemExit: 3"),
         ("def go(bot):\n    yield\n    yield 1 // 0", "mine.py, line 5, in go: ZeroDivisionError"),
         ("def go(bot):\n    yield\n    sys.exit()", "mine.py, line 5, in go: SystemExit"),
