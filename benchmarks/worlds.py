@@ -1,6 +1,7 @@
-"""What each fixed behaviour earns in each shipped world, and `forager` and uniform choice in two.
+"""The arena tables of docs/simulator.md and docs/policies.md: python benchmarks/worlds.py [WORLD ...]
 
-python benchmarks/worlds.py [WORLD ...]
+Finds per trial ± standard error between seeds, for `forager` over 30 minutes. About ten minutes of one
+core for each world.
 """
 
 import sys
@@ -17,6 +18,7 @@ STATE = "forage"
 SEEDS = 20
 FIXED_SEEDS = 3
 LEARNING_WORLDS = ("paper", "meadow")
+POLICIES = ("adaptive-ucb", "epsilon-greedy", "ucb1", "uniform")
 
 
 def runs(world: str, seeds: int, **options: Any) -> list[Result]:
@@ -25,8 +27,8 @@ def runs(world: str, seeds: int, **options: Any) -> list[Result]:
     ]
 
 
-def earnings(results: list[Result], minutes: tuple[int, int] = (0, 30)) -> str:
-    means = [
+def finds(results: list[Result], minutes: tuple[int, int] = (0, 30)) -> list[float]:
+    return [
         fmean(
             trial.reward
             for trial in result.trials
@@ -34,22 +36,41 @@ def earnings(results: list[Result], minutes: tuple[int, int] = (0, 30)) -> str:
         )
         for result in results
     ]
+
+
+def earnings(means: list[float]) -> str:
     return f"{fmean(means):.2f} ± {stdev(means) / len(means) ** 0.5:.2f}"
 
 
-def measure(world: str) -> None:
-    print(f"{world}: finds per trial ± standard error, in runs of 30 minutes")
-    if world in LEARNING_WORLDS:
-        learning = runs(world, SEEDS)
-        favourites = Counter(result.favourite(STATE) for result in learning)
-        print(f"  forager  {earnings(learning)}  played most: {dict(favourites)}", flush=True)
-        print(f"  uniform  {earnings(runs(world, SEEDS, policy='uniform'))}", flush=True)
+def measure_fixed(world: str) -> str:
+    """Returns the behaviour that earns most."""
     spans = [(0, 15), (15, 30)] if world == "changing" else [(0, 30)]
+    overall = {}
     for behaviour, _ in STATES[-1].behaviours:
         fixed = runs(world, FIXED_SEEDS, force={STATE: behaviour})
-        print(f"  {behaviour:8} {', then '.join(earnings(fixed, span) for span in spans)}", flush=True)
+        overall[behaviour] = fmean(finds(fixed))
+        print(f"  {behaviour:15} {', then '.join(earnings(finds(fixed, span)) for span in spans)}")
+    return max(overall, key=overall.__getitem__)
+
+
+def measure(world: str) -> None:
+    print(f"{world}, always playing one behaviour, {FIXED_SEEDS} seeds")
+    best = measure_fixed(world)
+    print(f"{world}, {SEEDS} seeds")
+    ceiling = finds(runs(world, SEEDS, force={STATE: best}))
+    print(f"  always {best:8} {earnings(ceiling)}")
+    earned = {policy: finds(runs(world, SEEDS, policy=policy)) for policy in POLICIES}
+    chance = fmean(earned["uniform"])
+    for policy, means in earned.items():
+        closed = (fmean(means) - chance) / (fmean(ceiling) - chance)
+        print(f"  {policy:15} {earnings(means)}  {closed:.0%} of the gap")
+    if world in LEARNING_WORLDS:
+        shipped = runs(world, SEEDS)
+        favourites = Counter(result.favourite(STATE) for result in shipped)
+        print(f"  as shipped      {earnings(finds(shipped))}  played most: {dict(favourites)}")
 
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or shipped_names(SHIPPED, ".toml"):
         measure(name)
+        sys.stdout.flush()

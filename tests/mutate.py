@@ -1,4 +1,4 @@
-"""Spoils the arbiter and the guard in one small way at a time, and lists what no test notices.
+"""Spoils the guard, the arbiter and the learner in one small way at a time, and lists what no test notices.
 
 python tests/mutate.py        # needs fork, so not on Windows
 """

@@ -1,7 +1,9 @@
 """What a state does with its policy."""
 
 from bench import Bench, near, steady
+from expect import raises
 from tropism import HOST, Greedy, State, Uniform
+from tropism.errors import ProgramError
 
 TWO = [("slow", steady(10)), ("fast", steady(20))]
 
@@ -11,6 +13,15 @@ def test_the_default_policy_is_adaptive_and_one_behaviour_needs_none():
     assert (robot.policy(0).name, robot.policy(1).name) == ("Policy", "AdaptiveUCB")
     assert robot.tick() != (0, 0)
     assert [fields[3] for fields in robot.said("choose")] == ["two"]
+
+
+def test_a_policy_that_is_named_is_used_even_for_one_behaviour():
+    assert Bench([State("one", TWO[:1], policy=Greedy, reward=HOST)]).policy().name == "Greedy"
+
+
+def test_a_bad_parameter_of_a_policy_is_named_with_its_state():
+    with raises(ProgramError, "state 's': policy: step must"):
+        Bench([State("s", TWO, policy=Greedy.using(step=2), reward=HOST)])
 
 
 def test_a_noticed_change_is_told():
