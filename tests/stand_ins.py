@@ -18,6 +18,9 @@ from tropism import memory_file
 from tropism_host import cli, ports
 from tropism_sim.endpoint import open_endpoint
 
+SERIAL_BUFFER = 4096
+STEP_MS = 2
+
 
 def memory_of(trials, name="spiral"):
     behaviours = {name: {"tries": trials, "trials": trials, "total": 1500 * trials, "own": []}}
@@ -103,14 +106,32 @@ class Desk:
             board.close()
 
 
+def carry(usb, endpoint):
+    """Move what is waiting, both ways, with about the buffers that an operating system has."""
+    if len(usb.unsent) < SERIAL_BUFFER:
+        data = endpoint.read(SERIAL_BUFFER)
+        if usb.connected:
+            usb.unsent += data
+    usb.port_open = endpoint.connected
+    if usb.received:
+        del usb.received[: endpoint.write(bytes(usb.received))]
+    usb.reading = len(usb.received) < SERIAL_BUFFER
+
+
 @contextmanager
 def plugged_in(pico, link):
-    """Run an emulated Pico behind a serial port, and give that port's address."""
-    from tropism_sim.pico.service import Cable
-
+    """Run an emulated Pico behind a serial port, no faster than real time, and give that port's address."""
     done = threading.Event()
+
+    def serve():
+        while not done.is_set():
+            due = time.monotonic() + STEP_MS / 1000
+            carry(pico.usb, endpoint)
+            pico.run(STEP_MS)
+            time.sleep(max(0, due - time.monotonic()))
+
     with open_endpoint(str(link)) as endpoint:
-        thread = threading.Thread(target=Cable(pico, endpoint).serve, args=[done.is_set])
+        thread = threading.Thread(target=serve)
         thread.start()
         try:
             yield endpoint.address

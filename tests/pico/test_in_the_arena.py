@@ -5,8 +5,11 @@ import sys
 import pytest
 
 import interpreters
+from pupil import launch
+from rig import only_in_a_sweep
 from tropism import memory_file
 from tropism_boards.parts import Analogue, DirectionPwm, Switch, TwoDirectionsPwm
+from tropism_host import RobotError, connect
 from tropism_host.events import Pose, Sense
 from tropism_host.runs.recording import Recording
 from tropism_sim.board import FULLY_EQUIPPED, make_arena
@@ -67,6 +70,26 @@ def test_the_built_robot_feeds_and_evades_as_on_the_desktop(tmp_path):
     assert 0 < figures["reaction_us_median"] <= figures["reaction_us_max"]
     assert 0 < figures["busy_percent"] < 100
     assert figures["heap_bytes"] > 20_000
+
+
+@only_in_a_sweep
+def test_pulling_the_power_leaves_a_robot_that_stands_still_and_knows_what_it_saved(tmp_path):
+    interpreters.pico_image()
+    (tmp_path / "robot.py").write_text(PROGRAM)
+    port = str(tmp_path / "port")
+    with launch("sim", tmp_path / "robot.py", "--on", "pico", "--serial", port, "--no-page") as sim:
+        switch = sim.stderr.readline().partition(": ")[2]
+        sim.stderr.readline()
+        with connect(port, timeout=300) as robot:
+            robot.start()
+            next(robot.trials())
+            robot.stop()
+            robot.start()
+            subprocess.run(switch, shell=True, check=True)
+            with pytest.raises(RobotError, match="rebooted"):
+                list(robot.trials())
+    assert not robot.running
+    assert sum(state.behaviours[0].trials for state in robot.hello.states) >= 1
 
 
 def test_the_loom_carries_every_wiring_and_sensor(boot_pico):

@@ -78,7 +78,7 @@ def sim(
     from tropism_host.page import check_page_path, write_page
     from tropism_host.runs.learned import print_learned
     from tropism_host.runs.run_clock import clock_text
-    from tropism_host.simulating.emulation import boot_pico, describe_figures
+    from tropism_host.simulating.emulation import boot_pico, describe_figures, offer_power_switch
     from tropism_host.simulating.sim_run import SimRun, refuse_shared_paths
     from tropism_sim.board import make_arena
     from tropism_sim.policy_names import parse_policy
@@ -110,6 +110,8 @@ def sim(
             if serial is None:
                 run.alone(robot, minutes or MINUTES)
             else:
+                if pico:
+                    offer_power_switch(pico)
                 run.serve(robot, serial, speed or 1, minutes)
     figures = pico.figures() if pico else None
 

@@ -1,5 +1,7 @@
 """`tropism sim --on pico`: builds a program as for a real board, and boots it on the emulated one."""
 
+import os
+import signal
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,6 +29,12 @@ def boot_pico(mind: Mind, board: str, arena: Arena, image: Path | None) -> "Pico
     for note in pico.notes:
         err.print(plain(note))
     return pico
+
+
+def offer_power_switch(pico: "PicoSimulation") -> None:
+    if hasattr(signal, "SIGUSR1"):  # not on Windows
+        signal.signal(signal.SIGUSR1, lambda *_: pico.pull_power())
+        err.print(f"To pull its power for an instant: kill -USR1 {os.getpid()}")
 
 
 def describe_figures(figures: dict[str, float | None]) -> str:

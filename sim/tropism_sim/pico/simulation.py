@@ -50,8 +50,7 @@ class PicoSimulation:
         self._said = bytearray()
         self._boot = ""
         self._fault: str | None = None
-        self._running = self._at_prompt = False
-        self._greeted = False
+        self._running = self._at_prompt = self._greeted = self._power_pulled = False
         self._booting = list(self._until(lambda: self._greeted, "boot"))
 
     def plugged_into(self, endpoint: Endpoint | None) -> Self:
@@ -64,6 +63,10 @@ class PicoSimulation:
     def __exit__(self, *_: object) -> None:
         if self._memory and (saved := self._pico.files().get(MEMORY)):
             memory_file.save(str(self._memory), memory_file.parse(saved))
+
+    def pull_power(self) -> None:
+        """Cut the power for an instant, before the next step. A signal handler may call this."""
+        self._power_pulled = True
 
     def figures(self) -> dict[str, float | None]:
         """Ends the robot's program, to weigh what it holds."""
@@ -114,6 +117,9 @@ class PicoSimulation:
             yield from self._step()
 
     def _step(self) -> Iterator[Moment]:
+        if self._power_pulled:
+            self._power_pulled = self._running = self._greeted = self._at_prompt = False
+            self._pico.power_cycle()
         usb = self._pico.usb
         if len(usb.unsent) < HOST_BUFFER and (asked := self._cable.read()) and usb.connected:
             if CTRL_C in asked:  # mpremote, whose talk with the prompt is no part of the run
