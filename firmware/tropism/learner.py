@@ -62,6 +62,12 @@ class Learner:
     def forced_name(self) -> "str | None":
         return None if self.forced is None else self.names[self.forced]
 
+    def grounds(self) -> "tuple[str, int | None]":
+        """How the trial that has just opened was chosen, and with what chance if the policy knows."""
+        if self.forced is not None:
+            return "forced+frozen" if self.frozen else "forced", None
+        return ("frozen", None) if self.frozen else ("policy", self.policy.chance())
+
     def wake(self) -> None:
         """Make each behaviour's generator ahead of time, because making one allocates."""
         self._spares = [behaviour(self._bot) for _, behaviour in self.state.behaviours]
@@ -124,13 +130,9 @@ class Learner:
         """Do the bookkeeping of a trial that `begin` has just opened."""
         if self.number:
             return
-        if self.forced is None:
-            self._how = "frozen" if self.frozen else "policy"
-        else:
-            self._how = "forced+frozen" if self.frozen else "forced"
+        self._how, chance = self.grounds()
         self.number = self._journal.next_trial()
         self._total = self._samples = self._elapsed_ms = 0
-        chance = self.policy.chance() if self._how == "policy" else None
         self._journal.add("choose", self.number, self.name, self.behaviour(), self._how, chance)
 
     def _score(self) -> None:

@@ -58,6 +58,17 @@ class Ledger:
                 if (self._journal.now_ms - claim.ended_ms) & CLOCK_MASK >= wait_ms:
                     self._give_up(claim)
 
+    def owed(self, learner: "Learner", arm: int) -> "list[int]":
+        """What the arm's waiting trials will score if no host answers."""
+        missing = learner.state.missing
+        return [
+            missing
+            for claim in self._claims
+            if missing is not None
+            and (claim.learner, claim.arm, claim.closed) == (learner, arm, False)
+            and "frozen" not in claim.how
+        ]
+
     def _find(self, number: int) -> _Claim:
         for claim in self._claims:
             if claim.number == number:

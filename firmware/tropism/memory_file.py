@@ -68,7 +68,7 @@ def _check_shape(states: "States") -> None:
         low, high = state["rewards"]
         words = [low, high] + state["shared"]
         for tally in state["behaviours"].values():
-            words += [tally["tries"], tally["trials"], tally["total"]] + tally["own"]
+            words += [tally["tries"], tally["trials"], tally["total"]] + tally["own"] + tally.get("owed", [])
         if not (
             state["policy"] and isinstance(state["settings"], dict) and all(type(w) is int for w in words)
         ):

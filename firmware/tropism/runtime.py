@@ -61,7 +61,7 @@ class Runtime:
             for index, state in enumerate(() if states is None else check_program(states, bot))
         ]
         self.arbiter = Arbiter(self.learners, bot)
-        self.memory = Memory(memory, self.learners, self.journal) if memory and states else None
+        self.memory = Memory(memory, self.learners, self.journal, self.ledger) if memory and states else None
         self.link = Link(self, boot_name(boot))
         self.print = self.link.print
         self.link.greet()

@@ -61,7 +61,14 @@ class Telemetry:
                     _reward_kind(state.reward),
                     state.missing,
                 )
-                + (policy.name, policy.settings(), shared, learner.forced_name(), learner.frozen)
+                + (
+                    policy.name,
+                    policy.settings(),
+                    shared,
+                    learner.forced_name(),
+                    learner.frozen,
+                    policy.changes(),
+                )
             )
             parts += [("behaviour", name, row) for name, row in zip(learner.names, rows)]
         if runtime.memory:

@@ -1,6 +1,5 @@
 """The `tropism` command."""
 
-import os
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -9,7 +8,7 @@ import typer
 
 from tropism import __version__
 from tropism.errors import TropismError
-from tropism_host.terminal import err, plain
+from tropism_host.terminal import print_error
 
 COMMANDS = {
     "Simulate": ["new", "sim", "compare", "textbook"],
@@ -48,9 +47,5 @@ def main() -> None:
     try:
         app()
     except (TropismError, OSError) as error:
-        if isinstance(error, OSError) and error.filename:
-            message = f"{os.fsdecode(error.filename)}: {error.strerror}"
-        else:
-            message = str(error)
-        err.print(plain("\n".join([f"error: {message}", *getattr(error, "__notes__", [])])))
+        print_error(error)
         sys.exit(1)

@@ -1,9 +1,12 @@
 """Everything that a host learns of a robot, as typed records. Rewards are in reward units."""
 
+import re
 from typing import Any, Literal
 
 from msgspec import Struct
 
+TRIAL_ID = re.compile(r"([a-z]{6})-([0-9]+)", re.IGNORECASE)
+"""A boot's name and a trial's number."""
 How = Literal["policy", "forced", "frozen", "forced+frozen"]
 """How a trial's behaviour was chosen. A frozen trial teaches nothing."""
 Outcome = Literal["scored", "clamped", "waiting", "unscored", "abandoned"]
@@ -53,6 +56,8 @@ class StateInfo(Struct, frozen=True):
     shared: list[int]
     forced: str | None
     frozen: bool
+    changes: int
+    """How often the policy has noticed the world change, in all that it remembers."""
     behaviours: list[BehaviourInfo]
 
 

@@ -1,6 +1,7 @@
 """The command line's output. Text from a robot or a user's file is never markup or an escape code."""
 
 import json
+import os
 import re
 
 from rich.console import Console
@@ -28,6 +29,14 @@ def progress() -> Progress:
         transient=True,
         disable=not err.is_terminal,
     )
+
+
+def print_error(error: Exception) -> None:
+    if isinstance(error, OSError) and error.filename:
+        message = f"{os.fsdecode(error.filename)}: {error.strerror}"
+    else:
+        message = str(error)
+    err.print(plain("\n".join([f"error: {message}", *getattr(error, "__notes__", [])])))
 
 
 def print_json(result: object) -> None:

@@ -56,6 +56,7 @@ class Run(NamedTuple):
     mean: float
     periods: Floats
     trials: list[int]
+    clamped: int = 0
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,8 @@ class Comparison:
     standings: list[Standing]
     best: str
     gap_is_clear: bool
+    clamped: int
+    """Trials of all runs whose reward lay outside the state's range."""
 
 
 def plan_comparison(
@@ -129,7 +132,7 @@ def run_comparison(
 
 def judge(plan: Plan, runs: Sequence[Run]) -> Comparison:
     """`runs` come seed by seed, and within a seed in the order of the contenders."""
-    means, periods, trials = (
+    means, periods, trials, clamped = (
         np.array(column).reshape(len(plan.seeds), len(plan.contenders), -1)
         for column in zip(*runs, strict=True)
     )
@@ -160,7 +163,7 @@ def judge(plan: Plan, runs: Sequence[Run]) -> Comparison:
             )
         )
     seeds = [seed for seed, kept in zip(plan.seeds, scored, strict=True) if kept]
-    return Comparison(plan, seeds, standings, plan.contenders[best].name, gap_is_clear)
+    return Comparison(plan, seeds, standings, plan.contenders[best].name, gap_is_clear, int(clamped.sum()))
 
 
 def _choose_state(states: list[State], name: str | None) -> State:
@@ -223,7 +226,9 @@ def _run(plan: Plan, entry: tuple[int, Contender]) -> Run:
     counts = np.bincount(period, minlength=PERIODS)
     totals = np.bincount(period, result.rewards(plan.state), PERIODS)
     trials = [tally.trials for tally in result.states[plan.state].values()]
-    return Run(result.mean(plan.state), totals / np.where(counts, counts, np.nan), trials)
+    return Run(
+        result.mean(plan.state), totals / np.where(counts, counts, np.nan), trials, result.clamped[plan.state]
+    )
 
 
 def _curve(periods: Floats, minutes: float) -> Curve:

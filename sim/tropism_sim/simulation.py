@@ -27,7 +27,7 @@ STRETCH_MS = 1000  # Of robot time, in one job for the supervisor.
 BEAT_MS = 2  # Of real time, between looks at a host's commands.
 MAX_LAG_S = 0.1
 
-PolicyFactory = Callable[..., Any]
+PolicyMaker = Callable[..., Any]
 
 
 class Moment(NamedTuple):
@@ -53,7 +53,7 @@ class Mind:
 
     program: Path | Sequence[State]
     seed: int
-    policy: PolicyFactory | None = None
+    policy: PolicyMaker | None = None
     memory: Path | None = None
 
     def __post_init__(self) -> None:
@@ -173,6 +173,6 @@ def duration_ms(minutes: float) -> int:
     return math.ceil(round(minutes * 60_000, 3))
 
 
-def _with_policy(state: State, policy: PolicyFactory) -> State:
+def _with_policy(state: State, policy: PolicyMaker) -> State:
     # Anything that is no State is left for the runtime to name.
     return state.replace(policy=policy) if isinstance(state, State) and len(state.behaviours) > 1 else state

@@ -1,6 +1,7 @@
 """Run a program in a world and assert on what happened, under pytest or anywhere else."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +16,7 @@ from tropism_boards.parts import Chassis
 from tropism_sim.board import make_arena
 from tropism_sim.policy_names import parse_policy
 from tropism_sim.programs import find_program
-from tropism_sim.simulation import Mind, Moment, PolicyFactory, Simulation
+from tropism_sim.simulation import Mind, Moment, PolicyMaker, Simulation
 from tropism_sim.world_file import DEFAULT_WORLD
 
 
@@ -44,6 +45,8 @@ class Result:
     prints: list[str] = field(default_factory=list, repr=False)
     catches: int = 0
     """How often a predator caught the robot."""
+    clamped: Counter[str] = field(default_factory=Counter)
+    """By state, the trials whose reward lay outside its range."""
 
     @property
     def distance_mm(self) -> float:
@@ -72,7 +75,7 @@ def simulate(
     minutes: float = 30,
     seed: int = 1,
     board: str | Path | Chassis | None = None,
-    policy: str | PolicyFactory | None = None,
+    policy: str | PolicyMaker | None = None,
     force: Mapping[str, str] | None = None,
 ) -> Result:
     """Do what `tropism sim` does. `force={"forage": "spiral"}` makes that state play only that behaviour.
@@ -111,6 +114,8 @@ def _note(moment: Moment, result: Result) -> None:
             continue
         if kind == "trial":
             _, time_ms, _, state, behaviour, _, _, outcome, fine = fields
+            if outcome == "clamped":
+                result.clamped[state] += 1
             if outcome != "abandoned":
                 result.trials.append(Trial(time_ms / 60_000, state, behaviour, _in_units(fine)))
 

@@ -62,6 +62,35 @@ def test_a_changed_policy_or_range_keeps_what_still_means_the_same():
     assert [part[4] for part in narrow.said("about") if part[3] == "note"][0].endswith("start afresh: c")
 
 
+def test_dropped_trials_are_named_and_the_old_memory_is_kept_once():
+    before = tallies(run("narrowed", 12, forage()))
+    run("narrowed", 1, forage("ab", rewards=(0, 600)))
+    for _ in range(2):
+        dropped, kept = Bench([forage(rewards=(0, 600))], memory="narrowed").runtime.memory.notes
+    assert dropped.endswith("start afresh: c")
+    (copy,) = [name for name in os.listdir() if name.startswith("narrowed.before")]
+    assert kept.endswith(copy)
+    assert tallies(Bench([forage()], memory=copy))["c"] == before["c"]
+
+
+def test_unpraised_trials_count_after_a_power_cut():
+    state = forage("ab", reward=HOST, missing=0)
+    robot = run("praise", 4, state)
+    robot.command("reward", 1, 1000)
+    robot.tick(100)
+    for _ in range(2):
+        assert sorted(tallies(run("praise", 0, state)).values()) == [(2, 0), (2, 500000)]
+
+
+def test_a_failed_save_is_tried_again_but_not_at_once():
+    robot = run("later/memory", 3, forage())
+    robot.tick(150)
+    assert len(robot.said("note")) == 1
+    os.mkdir("later")
+    robot.runtime.tick(120_000)
+    assert tallies(Bench([forage()], memory="later/memory")) == tallies(robot)
+
+
 def test_an_unreadable_file_is_set_aside_and_never_overwritten():
     for content in (b"first", b"\xff second"):
         with open("bad", "wb") as file:

@@ -1,5 +1,6 @@
 import itertools
 import os
+import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -26,6 +27,22 @@ def test_leaving_stops_a_robot_that_it_started_even_on_an_error(address):
             robot.start()
             assert served.runtime.running
             raise KeyError
+        assert not served.runtime.running
+
+
+def test_a_listener_that_raises_leaves_the_link_able_to_stop_the_robot(address):
+    def record(event):
+        if isinstance(event, Trial):
+            raise OSError("the disk is full")
+
+    with serve(PUPIL, address) as served:
+        with pytest.raises(OSError, match="full"), connect(served.address, on_event=record) as robot:  # noqa: PT012
+            robot.start()
+            try:
+                list(robot.trials())
+            finally:
+                served.deaf = True
+                threading.Timer(0.3, setattr, [served, "deaf", False]).start()
         assert not served.runtime.running
 
 
@@ -68,8 +85,9 @@ def test_bad_rewards_are_refused_with_their_reason(address):
             with pytest.raises(Refused) as refused:
                 robot.reward(trial, reward)
             assert refused.value.code == "range"
-        with pytest.raises(Refused, match="not a trial id"):
-            robot.reward("17", 5)
+        for trial in "17", 17, "kmwzbd-" + "1" * 5000:
+            with pytest.raises(Refused, match="not a trial id"):
+                robot.reward(trial, 5)
         with pytest.raises(Refused, match="no state 'learn' with a behaviour 'z'"):
             robot.force("learn", "z")
         assert served.runtime.learners[0].lessons == 0

@@ -121,6 +121,13 @@ def test_compare_gives_the_known_figures_as_json_alone_whatever_the_jobs(desk, p
     assert json.loads(desk.tropism("compare", program, *policies, *BRIEFLY, "--json", "-j", 2).out) == result
 
 
+def test_compare_says_that_rewards_were_clamped(desk, program):
+    arguments = "compare", program, "--policy", "greedy", *BRIEFLY, "-j", 1
+    assert "clamped" not in desk.tropism(*arguments).out
+    Path(program).write_text(PROGRAM.replace("(0, 100)", "(0, 3)"), encoding="utf-8")
+    assert "rewards clamped" in desk.tropism(*arguments).out
+
+
 @pytest.mark.filterwarnings("error")
 def test_names_stay_text_in_the_terminal_the_plot_and_the_spreadsheet(desk, program):
     printed = desk.tropism("compare", program, "--policy", "greedy", *BRIEFLY, "-j", 1, "-o", "new/place").out

@@ -145,6 +145,25 @@ def test_the_best_behaviour_is_judged_from_the_last_noticed_change_on(capsys):
     assert "best since 0:00" in capsys.readouterr().out
 
 
+def test_trials_from_before_an_earlier_change_do_not_decide_the_best(capsys):
+    events = Witness(program()).roam(200).events
+    hello = next(event for event in events if isinstance(event, Hello))
+    best = history_of(events).states["forage"].best
+    states = [
+        replace(
+            state, behaviours=[replace(it, row=[500, 500, 500 * 10**6 * (it.name != best)]) for it in known]
+        )
+        for state in hello.states
+        for known in [state.behaviours]
+    ]
+    for changes, is_right in (0, False), (1, True):
+        remembering = replace(hello, states=[replace(state, changes=changes) for state in states])
+        history = history_of(remembering if event is hello else event for event in events)
+        assert (history.states["forage"].best == best) == is_right
+    print_learned(history)
+    assert "best in this run" in capsys.readouterr().out
+
+
 def test_names_stay_text_in_the_terminal(capsys):
     robot = Witness(program(behaviours=[("[red]x[/] :smile:", steady(9)), ("\x1b[2J\r", steady(50))])).roam(
         50

@@ -38,6 +38,18 @@ def test_what_the_simulator_learned_goes_to_a_robot_and_back(desk, robot):
     assert json.loads(Path("robot.json").read_bytes()) == json.loads(Path("sim.json").read_bytes())
 
 
+def test_a_copy_that_the_robot_kept_itself_can_be_had_back(desk, robot):
+    desk.tropism("memory", "export", "old.json", "--backup", "memory.json.previous")
+    assert show(desk, "old.json") == shown(6)
+
+
+def test_waiting_trials_are_shown_as_the_robot_will_score_them(desk):
+    states = memory_file.parse(memory_of(2))
+    states["forage"]["behaviours"]["spiral"]["owed"] = [0, 0]
+    memory_file.save("praised.json", states)
+    assert show(desk, "praised.json")["states"]["forage"]["spiral"] == {"trials": 4, "mean": 0.75}
+
+
 def test_what_reset_and_import_replace_can_be_had_back(desk, robot):
     Path("new.json").write_bytes(b"\xef\xbb\xbf" + memory_of(9).replace(b", ", b",\r\n"))
     assert "--backup memory.json" in desk.tropism("memory", "import", "new.json").out

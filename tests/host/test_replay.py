@@ -254,3 +254,9 @@ def test_a_trial_that_is_unknown_or_ambiguous_is_refused():
         explain(events, "1")
     with pytest.raises(TropismError, match="no choice of a trial 999"):
         explain(events, "999")
+
+
+def test_a_file_that_cannot_be_opened_is_not_taken_for_a_difference(desk, tmp_path):
+    (tmp_path / "notes.mcap").write_text("no recording", encoding="utf-8")
+    for name in "notes.mcap", "absent.mcap":
+        assert name in desk.tropism("replay", tmp_path / name, status=2).err

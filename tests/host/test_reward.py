@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import signal
@@ -13,6 +14,7 @@ from tropism import State
 from tropism_host import cli
 from tropism_host.events import Score, Stopped
 from tropism_host.rewards import child
+from tropism_host.rewards.rows import Rows
 from tropism_host.runs.recording import Recorder, Recording
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
@@ -72,7 +74,7 @@ def test_a_file_takes_a_standing_robot_through_a_recorded_run(robot, reward, sav
     assert credited(robot.entries) == {1: 100, 6: 731}
     assert (result.status, result.counts) == (1, {"credited": 2, "refused": 3, "skipped": 1, "rounded": 1})
     assert "line 3: the reward 'NaN'" in result.err
-    assert "line 4: reward for trial" in result.err
+    assert "line 4: the reward 2000 is outside the robot's rewards, 0 to 1000" in result.err
     assert not robot.runtime.running
     events = list(Recording(tmp_path / "run.mcap"))
     assert [event.reward for event in events if isinstance(event, Score)] == [100, 731]
@@ -91,6 +93,33 @@ def test_rewards_by_id_do_not_move_the_robot(robot, reward, saved):
     for line, cause in zip(result.err.splitlines(), ["already rewarded", "no such", "reboot"], strict=True):
         assert cause in line
     assert [entry for entry in robot.entries if entry[0] == "start"] == [("start", "button")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"id": "zzzzzz-1", "reward": 5}\n{"id": "zzzzzz-2", "rew',
+        "zzzzzz-1,5\nzzzzzz_2,5",
+        "0.73\n1.0",
+        "2000\nNaN",
+    ],
+)
+@pytest.mark.parametrize("source", ["file", "closed pipe", "live pipe"])
+def test_lines_that_teach_nothing_do_not_move_the_robot(robot, saved, text, source):
+    with launch("reward", robot.address, saved(text) if source == "file" else "-") as process:
+        if source == "live pipe":
+            first, text = text.splitlines()
+            print(first, file=process.stdin, flush=True)
+            assert "line 1" in process.stderr.readline()
+        out, _ = process.communicate(text, timeout=60)
+    assert (process.returncode, out, robot.entries) == (1, "Rewards: 0 credited, 2 refused.\n", [])
+
+
+def test_an_empty_pipe_is_a_failure(robot):
+    with launch("reward", robot.address, "-") as process:
+        _, err = process.communicate("", timeout=60)
+    assert process.returncode == 1
+    assert "holds no rewards" in err
 
 
 def test_a_robot_that_was_joined_is_left_running(robot, reward, saved):
@@ -177,14 +206,39 @@ print("\\x1b[2Jdone", file=sys.stderr)
     assert "\\x1b[2Jdone" in result.err
 
 
-def test_bad_answers_and_chatter_never_shift_rewards_to_other_trials(robot, reward, script):
+def test_an_answer_that_is_no_number_costs_only_its_own_trial(robot, reward, script):
     source = """
-for _ in range(5): next(trials)
-print("nan", "", 3, "thinking", 4, sep="\\n")
+for _ in range(4): next(trials)
+print("nan", None, '{"reward": NaN}', 4, sep="\\n")
 """
     result = reward(robot.address, "--exec", script(source))
-    assert credited(robot.entries) == {3: 3}
-    assert (result.status, result.counts) == (1, {"credited": 1, "refused": 4})
+    assert credited(robot.entries) == {4: 4}
+    assert (result.status, result.counts) == (1, {"credited": 1, "refused": 3})
+
+
+@pytest.mark.parametrize("chatter", ["'thinking'", "''", "t", "json.dumps(t)", "'scoring', t['id']"])
+def test_chatter_from_a_child_with_a_backlog_never_shifts_rewards(robot, reward, script, chatter):
+    source = f"""
+behind = [next(trials), next(trials)]
+for number in range(1, 9):
+    t = behind.pop(0)
+    behind.append(next(trials))
+    if number == 2: print({chatter})
+    print(10 * number)
+"""
+    result = reward(robot.address, "--exec", script(source))
+    assert (credited(robot.entries), result.status) == ({1: 10}, 1)
+
+
+def test_a_child_is_heard_again_once_it_is_in_step():
+    talker = child.Child(sys.executable)
+    talker._open.append("kmwzbd-1")
+    lines = Rows(io.StringIO("thinking\n10\n20\n"), "child", answers=True)
+    chatter, left_over, answer = lines
+    assert talker._match(chatter).problem
+    assert talker._match(left_over).problem
+    talker._open.append("kmwzbd-2")
+    assert talker._match(answer) == answer._replace(trial="kmwzbd-2")
 
 
 @pytest.mark.parametrize(

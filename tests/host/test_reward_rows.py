@@ -89,6 +89,12 @@ def test_a_row_of_totals_is_no_reward():
     ]
 
 
+def test_a_reports_rows_that_wait_for_nothing_are_skipped():
+    rows = read(f"id,how,outcome,reward\n{A},policy,waiting,5\n{B},policy,abandoned,\n")
+    assert [(row.amount and row.amount.value, row.problem) for row in rows] == [(5, None), (None, None)]
+    assert values(f"id,outcome,reward\n{A},scored,5\n") == [(A, 5)]
+
+
 def test_a_title_without_a_header_is_refused_and_takes_no_turn():
     title, row = read("Tuesday\n5\n")
     assert "put the header" in title.problem
@@ -102,6 +108,8 @@ def test_a_title_without_a_header_is_refused_and_takes_no_turn():
         ("5\n".encode("utf-16-le"), "line 1: this is UTF-16"),
         (f"id,seconds\n{A},5\n", "line 1: no column is called reward"),
         ("reward,Reward\n1,2\n", "line 1: two columns"),
+        (f'id,reward,note\n{A},7,"wobbly\n{B},8,\n', "line 2: a quote opens here"),
+        (f'id,reward,note\n{A},7,"wobbly\n{B},8,"fine"\n', "line 2: a quote opens here"),
         ('[\n  {"reward": 1},\n  {"reward": 2}\n]', "line 1: this is one JSON document"),
         ('{\n  "reward": 1\n}', "line 1: this is one JSON document"),
         pytest.param("5\n" + "1" * (MAX_LINE + 1), "line 2: it is over the limit of 65,536", id="long"),
@@ -152,6 +160,7 @@ def test_scaling(text, factor, expected):
     [
         ("0.73", None, "--scale 1000"),
         ("1e-30", None, "decimal"),
+        ("1.0", None, "may be full marks"),
         ("0.73", 1, "too coarse as 1"),
         ("0.3", 1, "too coarse as 0"),
         ("0.73", 10, "too coarse as 7"),
@@ -165,8 +174,8 @@ def test_a_decimal_is_never_rounded_coarsely(text, factor, cause):
 
 
 def test_a_point_may_group_thousands_where_commas_are_decimal():
-    (english,), (german,) = read(f"id,reward\n{A},1.000"), read(f"id;reward\n{A};1.000")
-    assert Scale(None).apply(english.amount, 1000) == (1, False)
+    (english,), (german,) = read(f"id,reward\n{A},2.000"), read(f"id;reward\n{A};2.000")
+    assert Scale(None).apply(english.amount, 1000) == (2, False)
     with pytest.raises(Unusable, match="thousands"):
         Scale(None).apply(german.amount, 1000)
 

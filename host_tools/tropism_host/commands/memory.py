@@ -47,7 +47,7 @@ def export(
     file: Annotated[Path, typer.Argument(help="The file to write.")],
     port: Port = None,
     backup: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Export what an import or a reset replaced.")
+        str | None, typer.Option(metavar="NAME", help="Export an older memory that was kept.")
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")] = False,
     json: Json = False,
@@ -117,9 +117,9 @@ def _warn(notes: list[str]) -> None:
 
 
 def _trials(states: "States") -> str:
-    return counted(
-        sum(row["trials"] for state in states.values() for row in state["behaviours"].values()), "trial"
-    )
+    from tropism_host.deploy.robot_memory import tallies
+
+    return counted(sum(it["trials"] for state in tallies(states).values() for it in state.values()), "trial")
 
 
 def _conclude(message: str, states: "States", backup: str | None, json: bool) -> None:
@@ -134,24 +134,17 @@ def _conclude(message: str, states: "States", backup: str | None, json: bool) ->
 
 
 def _print_tables(states: "States") -> None:
-    from rich import box
-    from rich.table import Column, Table
     from rich.text import Text
 
     from tropism_host.deploy.robot_memory import tallies
+    from tropism_host.runs.learned import behaviour_table
 
     if not states:
         out.print("Nothing has been learned yet.")
     for name, behaviours in tallies(states).items():
         policy, (low, high) = states[name]["policy"], states[name]["rewards"]
         out.print(Text.assemble((one_line(name), "bold"), one_line(f": {policy}, rewards {low} to {high}")))
-        columns = (
-            Column("behaviour", overflow="fold"),
-            *(Column(h, justify="right") for h in ("trials", "mean")),
-        )
-        table = Table(
-            *columns, box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 2), header_style="dim"
-        )
+        table = behaviour_table("trials", "mean")
         for behaviour, tally in behaviours.items():
             table.add_row(
                 Text(one_line(behaviour)), f"{tally['trials']:,}", reward_text(tally["mean"], (low, high))

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from tropism_host.terminal import out, print_json
+from tropism.errors import TropismError
+from tropism_host.terminal import out, print_error, print_json
 
 _EXIT_STATUS = {"confirmed": 0, "differs": 1, "incomplete": 2}
 
@@ -21,6 +22,14 @@ def replay(
 
     The exit status is 0 if all are confirmed, 1 if anything differs, and 2 if some cannot be checked.
     """
+    try:
+        _replay(file, explain, json)
+    except (TropismError, OSError) as error:
+        print_error(error)
+        raise typer.Exit(_EXIT_STATUS["incomplete"]) from None
+
+
+def _replay(file: Path, explain: str | None, json: bool) -> None:
     from msgspec import to_builtins
 
     from tropism_host.events import Pose

@@ -31,15 +31,15 @@ def write_file(path: Path, states: States, overwrite: bool) -> None:
 def tallies(states: States) -> dict[str, dict[str, dict[str, Any]]]:
     """Each behaviour's scored trials and their mean, by state."""
     return {
-        name: {
-            behaviour: {
-                "trials": row["trials"],
-                "mean": row["total"] / row["trials"] / 1000 if row["trials"] else None,
-            }
-            for behaviour, row in sorted(state["behaviours"].items())
-        }
+        name: {behaviour: _tally(row) for behaviour, row in sorted(state["behaviours"].items())}
         for name, state in sorted(states.items())
     }
+
+
+def _tally(row: dict[str, Any]) -> dict[str, Any]:
+    owed = row.get("owed", [])
+    trials = row["trials"] + len(owed)
+    return {"trials": trials, "mean": (row["total"] / 1000 + sum(owed)) / trials if trials else None}
 
 
 class RobotMemory:
@@ -61,7 +61,7 @@ class RobotMemory:
         return {} if content is None else _parse(content, "The robot's memory")
 
     def read_backup(self, name: str) -> States:
-        content = self.device.read_file(f"{BACKUPS}/{name}")
+        content = self.device.read_file(f"{BACKUPS}/{name}") or self.device.read_file(f"{DATA}/{name}")
         if content is None:
             names = ", ".join(sorted(kept for kept in self.device.backups() if kept.startswith("memory")))
             raise TropismError(f"The robot has no backup {name}. It has: {names or 'none'}.")

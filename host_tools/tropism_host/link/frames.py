@@ -72,6 +72,7 @@ class _State(Struct, array_like=True, tag="state"):
     shared: list[int]
     forced: str | None
     frozen: bool
+    changes: int
 
 
 class _Behaviour(Struct, array_like=True, tag="behaviour"):

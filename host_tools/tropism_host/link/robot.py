@@ -3,7 +3,6 @@
 import numbers
 import os
 import random
-import re
 import threading
 import time
 from collections import deque
@@ -14,13 +13,13 @@ import serial
 
 from tropism import wire
 from tropism.errors import TropismError
-from tropism_host.events import AnyEvent, Hello, Print, Started, Stopped, Trial
+from tropism_host.events import TRIAL_ID, AnyEvent, Hello, Print, Started, Stopped, Trial
 from tropism_host.link.decoder import Decoder
 
 _MAX_QUEUED = 10_000
 _MAX_BACK_OFF = 0.2  # seconds; a noisy line needs many tries within the timeout
 _MAX_NUMBER = 2**30 - 1
-_TRIAL_ID = re.compile(r"([a-z]{6})-([0-9]{1,9})")
+_MAX_ID_DIGITS = 9
 
 
 class RobotError(TropismError):
@@ -91,12 +90,14 @@ class Robot:
         self._last_print = ""
         self._closing = False
         self._failure: Exception | None = None
+        self._listener_error: Exception | None = None
         self._reader = threading.Thread(target=self._read, name="tropism link", daemon=True)
         self._reader.start()
         try:
             with self._changed:
                 while self._hello is None:
                     self._wait(None)
+            self._check_listener()
         except BaseException:
             self.close()
             raise
@@ -129,8 +130,8 @@ class Robot:
 
         `trial` is a trial or its id, and `reward` a whole number within the state's range.
         """
-        name = trial if isinstance(trial, str) else trial.id
-        if not (found := _TRIAL_ID.fullmatch(name.strip().lower())):
+        name = str(getattr(trial, "id", trial))
+        if not (found := TRIAL_ID.fullmatch(name.strip().lower())) or len(found[2]) > _MAX_ID_DIGITS:
             raise Refused("unknown", f"{name!r} is not a trial id, which looks like {self.hello.boot}-17")
         if not isinstance(reward, numbers.Real) or reward != reward or abs(reward) > _MAX_NUMBER:
             raise Refused("range", f"the reward for trial {name} must be a number in range, not {reward!r}")
@@ -161,8 +162,10 @@ class Robot:
         """
         while True:
             with self._changed:
+                self._check_listener()
                 while not self._queue:
                     self._wait(None)
+                    self._check_listener()
                 event = self._queue.popleft()
                 restarted = self.running
             if isinstance(event, Trial):
@@ -180,10 +183,13 @@ class Robot:
         try:
             if self._started and not self._closing:
                 self.stop()
+        except Exception as failure:
+            raise RobotError(f"the robot could not be stopped, and may still be driving: {failure}") from None
         finally:
             self._closing = True
             self._reader.join()
             self._line.close()
+        self._check_listener()
 
     def __enter__(self) -> Self:
         return self
@@ -191,11 +197,16 @@ class Robot:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         try:
             self.close()
-        except RobotError as failure:
-            warning = "the robot could not be stopped, and may still be driving"
+        except Exception as failure:
             if error is None:
-                raise RobotError(f"{warning}: {failure}") from None
-            error.add_note(warning)
+                raise
+            if failure is not error:
+                error.add_note(str(failure))
+
+    def _check_listener(self) -> None:
+        """What `on_event` raised goes to the caller's thread, so that the link lives on for a stop."""
+        if self._listener_error:
+            raise self._listener_error
 
     def _set_running(self, running: bool, number: int) -> None:
         """Replies overtake journal entries, so only the word with the highest number counts."""
@@ -203,6 +214,8 @@ class Robot:
             self.running, self._running_as_of = running, number
 
     def _command(self, kind: str, boot: str, *arguments: int) -> dict[str, Any]:
+        if kind != "stop":
+            self._check_listener()
         with self._changed:
             number = self._command_number = max(self._command_number, self._decoder.newest_command) + 1
             self._replies[number] = None
@@ -273,8 +286,7 @@ class Robot:
             if data:
                 with self._changed:
                     found = self._decoder.feed(data, time.time())
-                for event in found:
-                    self._on_event(event)
+                self._tell_listener(found)
                 with self._changed:
                     for event in found:
                         self._note_event(event)
@@ -292,6 +304,13 @@ class Robot:
             if wanted and now - asked_at > self._patience():
                 asked_at = now
                 self._send("-", *wanted)
+
+    def _tell_listener(self, found: list[AnyEvent]) -> None:
+        try:
+            for event in [] if self._listener_error else found:
+                self._on_event(event)
+        except Exception as error:
+            self._listener_error = error
 
     def _silence(self) -> str:
         said = f"; the last it printed was {self._last_print!r}" if self._last_print else ""

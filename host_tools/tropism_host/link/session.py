@@ -1,20 +1,19 @@
 """A long stay with one robot: it outlives unplugging, and ends with a robot that it started at rest."""
 
-import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 
 from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Entry, Hello, Lost, Sense
 from tropism_host.link.robot import Robot, RobotError, connect
 from tropism_host.ports import serial_boards
+from tropism_host.waiting import POLL_S, wait_until
 
 Say = Callable[[str], None]
 """Tells the user something. It may be called from any thread, and never waits."""
 
-POLL_S = 0.02
 _RETRY_S = 0.5
 _LAST_CHANCE_S = 3.0
 
@@ -161,28 +160,3 @@ class Session:
                 except Exception as error:
                     self.listeners.remove(listener)
                     self.error = error
-
-
-def wait_until(condition: Callable[[], object], seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
-    while not (holds := condition()) and time.monotonic() < deadline:
-        time.sleep(POLL_S)
-    return bool(holds)
-
-
-@contextmanager
-def catch_signals() -> Iterator[Callable[[], bool]]:
-    """Gives a test for Ctrl-C, a kill or a closed terminal. None of them can cut a stop short."""
-    caught: list[int] = []
-    names = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
-    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
-    before = {
-        number: signal.signal(number, lambda number, _: caught.append(number))
-        for number in numbers
-        if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN  # as under nohup
-    }
-    try:
-        yield lambda: bool(caught)
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Hello, Lost, Trial
-from tropism_host.link.session import Say, Session, wait_until
+from tropism_host.link.session import Say, Session
 from tropism_host.monitor.picture import Picture
+from tropism_host.waiting import wait_until
 
 _REJOIN_S = 5.0
 

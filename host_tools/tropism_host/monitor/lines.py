@@ -11,10 +11,10 @@ import msgspec
 
 from tropism_host import events
 from tropism_host.events import AnyEvent
-from tropism_host.link.session import wait_until
 from tropism_host.monitor.words import figure, mark, news, reading, result
 from tropism_host.runs.run_clock import clock_text
 from tropism_host.terminal import err, plain
+from tropism_host.waiting import wait_until
 
 MAX_UNREAD = 10_000
 

@@ -35,6 +35,7 @@ def summary(comparison: Comparison, folder: Path) -> dict[str, object]:
         "seeds": comparison.seeds,
         "best_fixed": comparison.best,
         "gap_is_clear": comparison.gap_is_clear,
+        "clamped": comparison.clamped,
         "results": [
             _figures(standing) | {"plays": standing.plays, "by_seed": standing.by_seed.tolist()}
             for standing in comparison.standings
@@ -60,6 +61,9 @@ def show(comparison: Comparison) -> None:
             "gap to close. More --seeds or --minutes may show one."
         )
     out.print(f"\n{one_line(verdict)}", soft_wrap=False)
+    if comparison.clamped:
+        clamped = counted(comparison.clamped, "reward")
+        out.print(f"{clamped} clamped, which hides differences. Widen the state's rewards=.", style="yellow")
     if left_out := len(plan.seeds) - len(comparison.seeds):
         out.print(f"Left out: {counted(left_out, 'seed')} with a run that scored no trial.", style="yellow")
 

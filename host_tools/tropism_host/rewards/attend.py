@@ -7,11 +7,12 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from tropism.errors import TropismError
-from tropism_host.link.session import Session, catch_signals, wait_until
+from tropism_host.link.session import Session
 from tropism_host.rewards.child import Child
 from tropism_host.rewards.streams import open_stream
 from tropism_host.rewards.teacher import Source, Teacher
 from tropism_host.runs.recording import Recorder
+from tropism_host.waiting import catch_signals, wait_until
 
 
 def choose_source(file: str | None, command: str | None, record: Path | None) -> Source | None:

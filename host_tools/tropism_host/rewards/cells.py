@@ -6,7 +6,6 @@ import re
 from typing import NamedTuple
 
 MAX_REWARD = 32_767
-TRIAL_ID = re.compile(r"[a-z]{6}-[0-9]+", re.IGNORECASE)
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]+)?", re.IGNORECASE)
 _NO_NUMBER = re.compile(r"|[+-]?(nan|inf|infinity)|none|null|n/?a|true|false|#[a-z/0]+[!?]?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]?([.,])[0-9]{3}")
@@ -16,6 +15,10 @@ _COARSE = 0.5 / _FINE_SCALE
 
 class Unusable(ValueError):
     """A line that teaches nothing. The message says why."""
+
+
+class NoNumber(Unusable):
+    """What programs and spreadsheets write for the lack of a number, such as NaN."""
 
 
 class Amount(NamedTuple):
@@ -40,7 +43,8 @@ def read_amount(text: str, commas_are_usual: bool = False) -> Amount | None:
     if not text:
         raise Unusable("the reward is empty; write a number, or skip")
     if not _NUMBER.fullmatch(text) or not math.isfinite(value := float(text.replace(",", "."))):
-        raise Unusable(f"the reward {quoted(text)} is not a number")
+        kind = NoNumber if is_amount(text) else Unusable
+        raise kind(f"the reward {quoted(text)} is not a number")
     grouped = _THOUSANDS.fullmatch(text)
     return Amount(value, text[:40], grouped is not None and (grouped[1] == "," or commas_are_usual))
 
@@ -75,8 +79,11 @@ class Scale:
             cure += "" if highest >= _FINE_SCALE else ", if the state's rewards= are widened to match"
             if not is_whole:
                 raise Unusable(f"{amount.text} is a decimal, and the robot takes whole numbers; {cure}")
-            if abs(reward) == 1 < highest and self._fractions and not self._beyond_one:
-                raise Unusable(f"{amount.text} stands among decimals from 0 to 1; {cure}")
+            if abs(reward) == 1 < highest and not self._beyond_one:
+                if self._fractions:
+                    raise Unusable(f"{amount.text} stands among decimals from 0 to 1; {cure}")
+                if highest >= _FINE_SCALE and not amount.text.lstrip("+-").isdigit():
+                    raise Unusable(f"{amount.text} may be full marks, or 1 out of {highest}; {cure}")
         elif abs(factor) < _FINE_SCALE and not math.isclose(exact, reward, rel_tol=_COARSE):
             raise Unusable(
                 f"{amount.text} at --scale {factor:g} is {exact:g}, too coarse as {reward}; "

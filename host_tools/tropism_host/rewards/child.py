@@ -16,14 +16,16 @@ from typing import TextIO, cast
 
 import msgspec
 
+from tropism import ledger
 from tropism.errors import TropismError
-from tropism_host.link.session import Say, wait_until
+from tropism_host.link.session import Say
 from tropism_host.rewards.rows import MAX_LINE, Row, Rows
 from tropism_host.rewards.teacher import Teacher
+from tropism_host.waiting import wait_until
 
 SLOW_S = 10.0
 """Without an answer for this long, the child is reported."""
-HUNG_TRIALS = 64
+HUNG_TRIALS = ledger.CAPACITY
 """If this many trials also go by, as many as a robot keeps, it is ended."""
 GRACE_S = 3.0
 """For its last answers, once its input is closed."""
@@ -31,6 +33,7 @@ MAX_BURST = 256
 """Lines that it may print between two trials."""
 _SETTLE_S = 0.3
 _MAX_OPEN = 4096
+_CHATTER_CURE = "print anything else to standard error"
 
 
 class Child:
@@ -52,8 +55,7 @@ class Child:
         self._spawning = threading.Lock()
         self._closed = False
         self._open: deque[str] = deque(maxlen=_MAX_OPEN)
-        self._doubtful: set[str] = set()
-        self._burst = self._lines = self._unheeded = 0
+        self._burst = self._lines = self._unheeded = self._strays = 0
         self._silent_since: float | None = None
         self._error: Exception | None = None
 
@@ -144,19 +146,25 @@ class Child:
             self._error = self._error or error
 
     def _match(self, row: Row) -> Row:
-        """A line without an id answers the oldest trial that is still open."""
+        """A line without an id answers the oldest trial that is still open.
+
+        If a stray line that closed a trial was chatter, the answers after it are each one trial late.
+        Only an answer that is left over shows that the child is in step again.
+        """
         if row.trial is not None:
             with suppress(ValueError):
                 self._open.remove(row.trial.lower())
+                self._strays += row.amount is None  # perhaps the question, echoed
             return row
         if not self._open:
-            return row._replace(problem="no trial awaits an answer; print anything else to standard error")
+            if self._strays and not row.is_prose:
+                self._strays -= 1
+            return row._replace(problem=f"no trial awaits an answer; {_CHATTER_CURE}")
         trial = self._open.popleft()
         if row.is_prose:
-            # If that was chatter and no answer, those that follow are each one trial late.
-            self._doubtful = set(self._open.copy())
-        elif trial in self._doubtful:
-            return row._replace(problem="after the stray line above, it is not clear which trial this is for")
+            self._strays += 1
+        elif self._strays:
+            return row._replace(problem=f"after a stray line, its trial is not clear; {_CHATTER_CURE}")
         return row._replace(trial=trial)
 
     def _relay(self, errors: TextIO, say: Say) -> None:

@@ -3,13 +3,14 @@
 import csv
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, repeat
 from typing import NamedTuple, TextIO
 
 from tropism.errors import TropismError
-from tropism_host.rewards.cells import TRIAL_ID, Amount, Unusable, as_text, is_amount, quoted, read_amount
+from tropism_host.events import TRIAL_ID
+from tropism_host.rewards.cells import Amount, NoNumber, Unusable, as_text, is_amount, quoted, read_amount
 
 MAX_LINE = 65_536
 _MAX_TITLES = 20
@@ -17,6 +18,7 @@ _REWARD_NAMES = ("reward", "rewards")
 _ID_NAMES = ("id", "trialid", "trial")
 _SUMMARIES = ("total", "totals", "grandtotal", "sum", "average", "mean")
 _DELIMITERS = "\t;|,"
+_SETTLED = ("abandoned", "scored", "clamped", "unscored", "unanswered")
 
 
 class Row(NamedTuple):
@@ -107,9 +109,11 @@ class Rows:
                 return row._replace(amount=self._amount(text, ","))
             if self._header:
                 delimiter, names = self._header
-                cells = _split(chain([line], () if self._answers else self._lines), delimiter)
+                cells = self._record(line, delimiter)
                 fields = dict(zip(names, chain(cells, repeat("")), strict=False))
                 row = row._replace(trial=_trial(fields))
+                if "how" in fields and fields.get("outcome") in _SETTLED:  # in a table from `report --csv`
+                    return row
                 if row.trial is None and cells and _key(cells[0]) in _SUMMARIES:
                     row = row._replace(trial="")
                     raise Unusable(f"{quoted(cells[0])} sums up other rows; delete it")
@@ -127,7 +131,18 @@ class Rows:
                 )
             return row._replace(amount=self._amount("".join(others), _delimiter(line)))
         except Unusable as problem:
-            return row._replace(problem=str(problem))
+            is_chatter = self._answers and not isinstance(problem, NoNumber)
+            return row._replace(problem=str(problem), is_prose=row.is_prose or is_chatter)
+
+    def _record(self, line: str, delimiter: str) -> list[str]:
+        """It takes further lines only for a quoted cell that goes on."""
+        first = self._number
+        try:
+            return _split(chain([line], () if self._answers else self._lines), delimiter, strict=True)
+        except Unusable:
+            if self._number > first:
+                raise self._error(first, "a quote opens here and is never closed; remove it") from None
+            return _split([line], delimiter)
 
     def _amount(self, text: str, delimiter: str) -> Amount | None:
         return None if self._answers and text == "null" else read_amount(text, delimiter in ";\t")
@@ -161,12 +176,10 @@ def _json_fields(line: str) -> dict[str, str]:
         raise Unusable(f'{quoted(line.strip())} is not JSON such as {{"reward": 730}}') from None
 
 
-def _split(lines: Iterator[str], delimiter: str) -> list[str]:
-    """One record. It takes further lines only for a quoted cell that goes on."""
+def _split(lines: Iterable[str], delimiter: str, strict: bool = False) -> list[str]:
     try:
-        return [
-            cell.strip() for cell in next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), [])
-        ]
+        records = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+        return [cell.strip() for cell in next(records, [])]
     except csv.Error as error:
         raise Unusable(f"it is not CSV ({error})") from None
 
@@ -179,7 +192,7 @@ def _split_unheaded(line: str) -> list[str]:
     words = line.split()
     if len(words) == 2 and TRIAL_ID.fullmatch(words[0]):
         return [words[0], words[1].lstrip(_DELIMITERS)]
-    return _split(iter([line]), _delimiter(line))
+    return _split([line], _delimiter(line))
 
 
 def _find_header(line: str) -> _Header | None:
@@ -188,7 +201,7 @@ def _find_header(line: str) -> _Header | None:
     headers = []
     for delimiter in _DELIMITERS:
         with suppress(Unusable):
-            cells = _split(iter([line]), delimiter)
+            cells = _split([line], delimiter)
             is_data = any(cell and (is_amount(cell) or TRIAL_ID.fullmatch(cell)) for cell in cells)
             names = [_key(cell) for cell in cells]
             if not is_data and set(names) & set(_REWARD_NAMES):

@@ -9,12 +9,13 @@ from queue import Empty, Queue
 from typing import TextIO
 
 from tropism.errors import TropismError
-from tropism_host.link.session import POLL_S
 from tropism_host.rewards.rows import Row, Rows
 from tropism_host.rewards.teacher import Source, Teacher
+from tropism_host.waiting import POLL_S
 
 MAX_ROWS = 100_000
 MAX_BYTES = 64_000_000
+_CLOSING_S = 0.3
 
 
 def open_stream(path: str) -> Source:
@@ -30,8 +31,6 @@ def open_stream(path: str) -> Source:
         rows = list(islice(Rows(stream, name), MAX_ROWS + 1))
     if len(rows) > MAX_ROWS:
         raise TropismError(f"{name} is over the limit of {MAX_ROWS:,} rewards; split it")
-    if not rows:
-        raise TropismError(f"{name} holds no rewards; write one a line")
     return File(rows, name)
 
 
@@ -40,10 +39,16 @@ def _open_text(file: int | Path) -> TextIO:
     return open(file, encoding="utf-8-sig", errors="replace")
 
 
+def _empty(name: str) -> TropismError:
+    return TropismError(f"{name} holds no rewards; write one a line")
+
+
 class File:
     """Bare rewards go one to each trial as it ends. A refused one still takes its turn."""
 
     def __init__(self, rows: list[Row], name: str) -> None:
+        if not rows:
+            raise _empty(name)
         self.name = name
         self._rows = rows
 
@@ -51,8 +56,10 @@ class File:
         for row in self._rows:
             if row.amount:
                 teacher.scale.notice(row.amount)
+        # Asking for a trial may start the robot, which lines that teach nothing must not do.
+        takes_turns = any(row.trial is None and teacher.would_send(row) for row in self._rows)
         for index, row in enumerate(self._rows):
-            if row.trial is None:
+            if row.trial is None and takes_turns:
                 if (trial := teacher.next_trial()) is None:
                     raise self._unfinished(index)
                 row = row._replace(trial=trial.id)
@@ -83,24 +90,40 @@ class Pipe:
     def teach(self, teacher: Teacher) -> None:
         reader = threading.Thread(target=self._read, args=[teacher], name="tropism pipe", daemon=True)
         reader.start()
-        first = None
-        while (reader.is_alive() and not teacher.dismissed) or not self._arrived.empty():
-            try:
-                row = self._arrived.get(timeout=POLL_S)
-            except Empty:
-                continue
-            if row.trial is None:
-                if first is None and (first := teacher.next_trial()) and not reader.is_alive():
-                    rest = [self._arrived.get() for _ in range(self._arrived.qsize())]
-                    File([row._replace(trial=first.id), *rest], self.name).teach(teacher)
-                    break
-                row = row._replace(trial=first.id) if first else row._replace(problem="no trial has ended")
-            teacher.give(row)
+        reader.join(_CLOSING_S)
+        if reader.is_alive():
+            self._follow(teacher, reader)
+        elif not self._error:
+            File(self._rest(), self.name).teach(teacher)
         if self._error:
             raise self._error
 
     def close(self) -> None:
         """A read cannot be interrupted everywhere, so the reader ends with the process."""
+
+    def _follow(self, teacher: Teacher, reader: threading.Thread) -> None:
+        first = row = None
+        passed_turns = 0
+        while (reader.is_alive() and not teacher.dismissed) or not self._arrived.empty():
+            try:
+                row = self._arrived.get(timeout=POLL_S)
+            except Empty:
+                continue
+            if row.trial is None and not teacher.would_send(row):
+                passed_turns += 1
+            elif row.trial is None:
+                if first is None and (first := teacher.await_trial()) and not reader.is_alive():
+                    for _ in range(passed_turns):
+                        teacher.next_trial()
+                    File([row, *self._rest()], self.name).teach(teacher)
+                    break
+                row = row._replace(trial=first.id) if first else row._replace(problem="no trial has ended")
+            teacher.give(row)
+        if row is None and not teacher.dismissed and not self._error:
+            raise _empty(self.name)
+
+    def _rest(self) -> list[Row]:
+        return [self._arrived.get() for _ in range(self._arrived.qsize())]
 
     def _read(self, teacher: Teacher) -> None:
         try:

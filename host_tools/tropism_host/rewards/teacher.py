@@ -9,7 +9,7 @@ from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Hello, Lost, Trial
 from tropism_host.link.robot import Refused
 from tropism_host.link.session import Say, Session
-from tropism_host.rewards.cells import Scale, Unusable
+from tropism_host.rewards.cells import Amount, Scale, Unusable
 from tropism_host.rewards.rows import Row
 
 _MAX_ENDED = 1024
@@ -103,10 +103,24 @@ class Teacher:
 
     def next_trial(self) -> Trial | None:
         """Each trial that waits for a reward, in turn, as it ends. None when no more will come."""
+        with self._changed:
+            return self._ended.popleft() if self.await_trial() else None
+
+    def await_trial(self) -> Trial | None:
+        """What `next_trial` would give. Either may start the robot."""
         self.wants_trials = True
         with self._changed:
             self._changed.wait_for(lambda: self._ended or self.dismissed)
-            return self._ended.popleft() if self._ended else None
+            return self._ended[0] if self._ended else None
+
+    def would_send(self, row: Row) -> bool:
+        if row.problem or row.amount is None:
+            return False
+        try:
+            self._whole(row.amount)
+        except Unusable:
+            return False
+        return True
 
     def give(self, row: Row) -> None:
         """Send the row's reward to the trial that it names, or say why not."""
@@ -115,10 +129,8 @@ class Teacher:
         elif row.amount is None:
             self.counts.skipped += 1
         else:
-            self.scale.notice(row.amount)
-            highest = max((high for _, high in self.ranges.values()), default=0)
             try:
-                reward, rounded = self.scale.apply(row.amount, highest)
+                reward, rounded = self._whole(row.amount)
                 is_new = self.session.reward(row.trial or "", reward)
             except (Unusable, Refused) as refusal:
                 self.refuse(row, str(refusal))
@@ -130,6 +142,15 @@ class Teacher:
     def refuse(self, row: Row, why: str) -> None:
         self.counts.refused += 1
         self.say(f"{self.source.name}, line {row.line}: {why}")
+
+    def _whole(self, amount: Amount) -> tuple[int, bool]:
+        """The reward for the robot, and whether it was rounded."""
+        lows, highs = zip(*self.ranges.values() or [(0, 0)], strict=True)
+        self.scale.notice(amount)
+        reward, rounded = self.scale.apply(amount, max(highs))
+        if not min(lows) <= reward <= max(highs):
+            raise Unusable(f"the reward {reward} is outside the robot's rewards, {min(lows)} to {max(highs)}")
+        return reward, rounded
 
     def _run(self) -> None:
         try:

@@ -64,7 +64,14 @@ class StateHistory:
     """Each time that a behaviour's estimate moved. A policy that keeps none gives its mean."""
     changes: list[int] = field(default_factory=list)
     recent: dict[str, Tally] = field(default_factory=dict)
-    """The tallies since the last change that the policy noticed."""
+    """The tallies since `recent_from`."""
+    recent_from: int | None = None
+    """When the policy last noticed a change, or when the run learned of an earlier one."""
+    known_changes: int = 0
+
+    def start_afresh(self, ms: int, changes: int) -> None:
+        self.recent_from, self.known_changes = ms, changes
+        self.recent.clear()
 
     @property
     def scored(self) -> int:
@@ -73,7 +80,7 @@ class StateHistory:
     @property
     def evidence(self) -> dict[str, Tally]:
         """The tallies that tell of the world as it is now."""
-        return self.recent if self.changes else self.tallies
+        return self.tallies if self.recent_from is None else self.recent
 
     @property
     def best(self) -> str | None:
@@ -216,6 +223,8 @@ class History:
             self.forgotten_trials += max(0, state.scored - scored)
             state.info, state.tallies = info, tallies
             state.recent = {name: tally for name, tally in state.recent.items() if name in tallies}
+            if info.changes > state.known_changes:
+                state.start_afresh(ms if len(self.hellos) > 1 else 0, info.changes)
 
     def _add_trial(self, event: Choice | Trial | Score, ms: int) -> None:
         state = self.states[event.state]
@@ -264,8 +273,9 @@ class History:
                 self._known_fault = events.Fault(event.reason, detail)
                 self.notices.append(Notice(ms, "fault", event.reason, detail))
             case events.Change() if event.state in self.states:
-                self.states[event.state].changes.append(ms)
-                self.states[event.state].recent.clear()
+                state = self.states[event.state]
+                state.changes.append(ms)
+                state.start_afresh(ms, state.known_changes + 1)
                 self.notices.append(Notice(ms, "change", f"{event.state} noticed that the world changed"))
             case events.Freeze():
                 self.notices.append(

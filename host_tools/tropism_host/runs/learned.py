@@ -25,7 +25,9 @@ def describe_state(state: StateHistory) -> str:
 
 
 def since_change(state: StateHistory) -> str:
-    return f" since {clock_text(state.changes[-1])}" if state.changes else ""
+    if state.recent_from is None:
+        return ""
+    return f" since {clock_text(state.recent_from)}" if state.recent_from else " in this run"
 
 
 def remarks(history: History) -> list[str]:
@@ -75,11 +77,16 @@ def print_learned(history: History) -> None:
         out.print(one_line(remark), style="yellow")
 
 
-def _table(state: StateHistory) -> Table:
+def behaviour_table(*figures: str) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 2), header_style="dim")
     table.add_column("behaviour", overflow="fold")
-    for heading in ("trials", "share", "mean"):
+    for heading in figures:
         table.add_column(heading, justify="right", no_wrap=True)
+    return table
+
+
+def _table(state: StateHistory) -> Table:
+    table = behaviour_table("trials", "share", "mean")
     table.add_column()
     scored, best = state.scored, state.best
     for name, tally in state.tallies.items():

@@ -163,9 +163,8 @@ class Replay:
     def _decide(self, learner: Learner, choice: Choice) -> None:
         learner.begin()
         learner.in_trial = False
-        steering = ["forced"] * (learner.forced is not None) + ["frozen"] * learner.frozen
-        chance = None if steering else learner.policy.chance()
-        replayed = _play(learner.behaviour(), "+".join(steering) or "policy", chance and chance / 10_000)
+        how, chance = learner.grounds()
+        replayed = _play(learner.behaviour(), how, chance and chance / 10_000)
         recorded = _play(choice.behaviour, choice.how, choice.chance)
         if replayed != recorded:
             raise Mismatch(f"Trial {choice.id}: the recording has {recorded}, and the replay {replayed}.")

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Self
 
 from tropism.errors import TropismError
 from tropism_host.events import Hello, Print
-from tropism_host.link.session import catch_signals
 from tropism_host.runs.history import History
 from tropism_host.runs.recording import Recorder
 from tropism_host.simulating.narrator import Narrator
 from tropism_host.terminal import err, out, plain, progress
+from tropism_host.waiting import catch_signals
 from tropism_sim.arena import Arena
 from tropism_sim.board import MODELLED
 from tropism_sim.endpoint import Endpoint, open_endpoint
