@@ -59,7 +59,7 @@ def print_agreement(run: dict[str, Any], minutes: float) -> None:
             if tally["trials"] and len(set(means)) > 1:
                 centre, spread = statistics.mean(means), statistics.stdev(means)
                 apart = (tally["mean"] - centre) / spread
-                figures = f"{tally['mean']:.3g} | {centre:.3g} ± {spread:.{0 if spread > 10 else 2}f} | {apart:+.1f}"
+                figures = f"{tally['mean']:.3g} | {centre:.3g} ± {spread:.3g} | {apart:+.1f}"
                 print(f"| {name} | {tally['trials']} | {figures} |")
 
 
