@@ -1,11 +1,19 @@
 """Runs every tests/firmware/test_*.py on the three MicroPythons too, and offers them as fixtures."""
 
 import re
+import signal
 from contextlib import closing
 
 import pytest
 
 import interpreters
+
+
+def pytest_configure():
+    # Under nohup or in the background these are ignored, and the commands under test would inherit that.
+    for name in ("SIGHUP", "SIGINT"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_IGN:
+            signal.signal(getattr(signal, name), lambda *_: None)
 
 
 class OnMicroPython(pytest.Item):

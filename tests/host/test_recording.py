@@ -146,7 +146,9 @@ def test_a_cut_at_any_byte_gives_the_start_and_says_so(run, tmp_path, monkeypatc
 def test_a_changed_byte_never_gives_a_wrong_event(run, tmp_path):
     path = record(run[:300], tmp_path / "run.mcap")
     whole, endings = path.read_bytes(), set()
-    for place in range(0, len(whole), 151):
+    with path.open("rb") as file:
+        opcodes = [chunk.chunk_start_offset for chunk in make_reader(file).get_summary().chunk_indexes]
+    for place in [*opcodes, *range(0, len(whole), 151)]:
         path.write_bytes(whole[:place] + bytes([whole[place] ^ 0x10]) + whole[place + 1 :])
         try:
             found, source = read(path)

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO, Any, Self, get_args
 
 import msgspec
-from mcap.records import Channel, Header, Message, Schema
+from mcap.records import Channel, Header, Message, MessageIndex, Schema
 from mcap.stream_reader import StreamReader
 from mcap.writer import MCAP0_MAGIC, Writer
 
@@ -203,8 +203,14 @@ def read_history(path: Path, skip: Collection[type[Event]] = ()) -> History:
 def _records(file: IO[bytes]) -> Iterator[object]:
     """Raises ValueError where the file breaks off."""
     file.seek(0)
+    unindexed = 0
     try:
-        yield from StreamReader(file, validate_crcs=True, record_size_limit=_MAX_RECORD_BYTES).records
+        for record in StreamReader(file, validate_crcs=True, record_size_limit=_MAX_RECORD_BYTES).records:
+            unindexed += isinstance(record, Message)
+            # The reader passes over a chunk whose opcode is damaged. The index after it gives that away.
+            if isinstance(record, MessageIndex) and (unindexed := unindexed - len(record.records)) < 0:
+                raise ValueError("a chunk is missing")
+            yield record
     except OSError:
         raise
     except Exception as error:  # the reader fails in many ways, from struct's to the decompressor's
