@@ -51,7 +51,7 @@ def parse(data: bytes) -> "States":
         if found["format"] != FORMAT:
             raise KeyError
         if found["version"] != VERSION:
-            problem = "it has format version %s, and this Tropism reads %d" % (found["version"], VERSION)
+            problem = "it has format version %r, and this Tropism reads %d" % (found["version"], VERSION)
         elif found["checksum"] != "%08x" % _checksum(found["states"]):
             problem = "its checksum is wrong: it was damaged or edited"
         else:
