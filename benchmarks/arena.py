@@ -7,13 +7,13 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from tropism_host.simulating.sim_run import SimRun
+from tropism_host.files import shipped_names
+from tropism_host.project.programs import find_program
+from tropism_sim.arena.world_file import SHIPPED
 from tropism_sim.board import make_arena
-from tropism_sim.files import shipped_names
-from tropism_sim.programs import find_program
+from tropism_sim.sim_run import SimRun
 from tropism_sim.simulation import Mind, Simulation
 from tropism_sim.testing import simulate
-from tropism_sim.world_file import SHIPPED
 
 MINUTES = 5
 REPEATS = 3

@@ -3,9 +3,9 @@
 Each part of a running `forager` is imported in turn, and the heap is weighed after a collection.
 """
 
-from tropism_host.deploy.build import build
+from tropism_host.project.build import build
+from tropism_host.project.programs import find_program
 from tropism_sim.pico.chip import Pico
-from tropism_sim.programs import find_program
 
 PARTS = {
     "MicroPython and its filesystem, before any import": "",

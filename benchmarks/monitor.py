@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 from tropism_host.link.session import Session
-from tropism_host.monitor.app import Monitor
+from tropism_host.views.monitor.app import Monitor
 
 HOUR_MS = 3_600_000
 PROGRAM = """

@@ -15,7 +15,7 @@ from random import Random
 from typing import Any
 
 import tropism
-from tropism_host.deploy import compiler
+from tropism_host.project import compiler
 from tropism_sim.pico.chip import Pico
 
 BASELINE = Path(__file__).with_name("policies_baseline.py")

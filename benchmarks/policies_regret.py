@@ -16,7 +16,7 @@ from typing import Any
 
 from joblib import Parallel, delayed
 
-from tropism_sim.policy_names import NAMES, parse_policy
+from tropism_host.project.policy_names import NAMES, parse_policy
 
 TOP = 1000
 Payer = Callable[[float], float]

@@ -11,8 +11,8 @@ import time
 from pathlib import Path
 from statistics import median
 
-from tropism_host.page import write_page
 from tropism_host.runs.recording import read_history
+from tropism_host.views.page import write_page
 
 HOURS = (1, 10)
 ROUNDS = 3

@@ -10,9 +10,9 @@ from statistics import fmean, stdev
 from typing import Any
 
 from tropism.programs.forager import STATES
-from tropism_sim.files import shipped_names
+from tropism_host.files import shipped_names
+from tropism_sim.arena.world_file import SHIPPED
 from tropism_sim.testing import Result, simulate
-from tropism_sim.world_file import SHIPPED
 
 STATE = "forage"
 SEEDS = 20

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from tropism_host.deploy import compiler
+from tropism_host.project import compiler
 from tropism_sim.pico.images import find_image
 
 TESTS = Path(__file__).parent

@@ -15,11 +15,11 @@ from pathlib import Path
 import pytest
 
 import interpreters
-from tropism import wire
-from tropism_host.deploy.build import build
+from tropism.link import wire
 from tropism_host.events import Health, Hello
 from tropism_host.link.decoder import Decoder
-from tropism_sim.boards import load_board
+from tropism_host.project.board_files import load_board
+from tropism_host.project.build import build
 
 SWEEP = bool(os.environ.get("TROPISM_SWEEP"))
 only_in_a_sweep = pytest.mark.skipif(not SWEEP, reason="slow; set TROPISM_SWEEP=1")
@@ -55,7 +55,7 @@ class Rig:
     def __init__(self, program, board="pico", image=None, files=None):
         interpreters.pico_image()
         from tropism_sim.pico.chip import Pico
-        from tropism_sim.pico.loom import echo
+        from tropism_sim.pico.wires import echo
 
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "program.py").write_text(textwrap.dedent(program), encoding="utf-8")

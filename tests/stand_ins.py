@@ -14,8 +14,9 @@ import pytest
 from serial.tools.list_ports_common import ListPortInfo
 
 import interpreters
-from tropism import memory_file
-from tropism_host import cli, ports
+from tropism.storage import memory_file
+from tropism_host import cli
+from tropism_host.link import ports
 from tropism_sim.endpoint import open_endpoint
 
 SERIAL_BUFFER = 4096

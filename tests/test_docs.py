@@ -8,7 +8,7 @@ import pytest
 from typer.main import get_command
 
 from tropism_host.cli import app
-from tropism_host.deploy.build import build
+from tropism_host.project.build import build
 from tropism_sim.testing import simulate
 
 ROOT = Path(__file__).parent.parent

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from bench import Bench, steady
-from tropism import UCB1, State, memory_file
+from tropism import UCB1, State
 from tropism.errors import TropismError
+from tropism.storage import memory_file
 
 PROGRAM = [
     State("för", [("b", steady(1)), ("a é", steady(2))], trial_ms=20, policy=UCB1, reward=lambda bot: 2 / 3)
@@ -127,7 +128,7 @@ def test_a_desktop_file_opens_on_micropython_and_back(tmp_path, generations, mic
         micropython,
         f"""
 from binascii import hexlify
-from tropism.memory_file import parse, save
+from tropism.storage.memory_file import parse, save
 save("copy", parse({(tmp_path / "source").read_bytes()!r}))
 print(hexlify(open("copy", "rb").read()).decode())
 """,

@@ -1,6 +1,6 @@
 """One seed and one sensor trace give the same run, line for line, on every interpreter."""
 
-from tropism_sim.programs import find_program
+from tropism_host.project.programs import find_program
 
 FORAGER = find_program("forager")
 SCRIPT = """

@@ -7,9 +7,9 @@ from tropism.drivers.loop import run
 _ONLY_FOR_STARTING = (
     "tropism_boards",
     "tropism.checks",
-    "tropism.recall",
-    "tropism.policies.loading",
-    "tropism.policies.parameters",
+    "tropism.storage.restore",
+    "tropism.policies._loading",
+    "tropism.policies._parameters",
 )
 
 

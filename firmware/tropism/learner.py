@@ -2,15 +2,15 @@
 
 from tropism.errors import ProgramError
 from tropism.native import const
-from tropism.policies.base import Policy
+from tropism.policies._base import Policy
 from tropism.state import HOST, Total
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from tropism.bot import Bot
     from tropism.interfaces import Manoeuvre
-    from tropism.journal import Journal
-    from tropism.ledger import Ledger
+    from tropism.link.journal import Journal
+    from tropism.link.pending import Ledger
     from tropism.state import State
 
 
@@ -28,7 +28,7 @@ def _make_policy(state: "State", seed: int) -> Policy:
         raise ProgramError("state %r: policy: %s" % (state.name, error))
     if isinstance(policy, Policy):
         return policy
-    from tropism.policies.custom import adopt
+    from tropism.policies._custom import adopt
 
     return adopt(policy, arms, state.rewards)
 

@@ -3,16 +3,16 @@
 from tropism.arbiter import Arbiter
 from tropism.bot import Bot
 from tropism.errors import Refusal, SensorError, traceback_text
-from tropism.fault import Fault
 from tropism.guard import Guard
-from tropism.journal import CLOCK_MASK, Journal
 from tropism.learner import Learner
-from tropism.ledger import Ledger
-from tropism.link import Link
-from tropism.memory import Memory
+from tropism.link.journal import CLOCK_MASK, Journal
+from tropism.link.pending import Ledger
+from tropism.link.server import Link
+from tropism.link.wire import boot_name
 from tropism.native import const
 from tropism.rng import derive
-from tropism.wire import boot_name
+from tropism.storage.fault import Fault
+from tropism.storage.memory import Memory
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:

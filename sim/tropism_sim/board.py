@@ -4,12 +4,12 @@ from pathlib import Path
 
 from tropism.bot import Bot
 from tropism.interfaces import Port
-from tropism.journal import CLOCK_MASK
+from tropism.link.journal import CLOCK_MASK
 from tropism_boards import pico
 from tropism_boards.parts import Analogue, Battery, Chassis, Switch
-from tropism_sim.arena import SONAR_MAX_MM, Arena
-from tropism_sim.boards import load_board
-from tropism_sim.world_file import load_world
+from tropism_host.project.board_files import load_board
+from tropism_sim.arena.physics import SONAR_MAX_MM, Arena
+from tropism_sim.arena.world_file import load_world
 
 PING_MS = 60
 

@@ -12,13 +12,13 @@ from typing import Any, NamedTuple, Self
 from tropism.errors import TropismError
 from tropism.runtime import Runtime
 from tropism.state import State
-from tropism_sim.arena import Arena
+from tropism_host.project.programs import explain, load_program
+from tropism_sim.arena.physics import Arena
+from tropism_sim.arena.world import Food
 from tropism_sim.board import SimulatedBoard
 from tropism_sim.cable import Cable
 from tropism_sim.endpoint import Endpoint
-from tropism_sim.programs import explain, load_program
 from tropism_sim.supervisor import Supervisor
-from tropism_sim.world import Food
 
 SEEDS = 2**30
 MAX_MINUTES = 10_000

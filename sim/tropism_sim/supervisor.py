@@ -11,7 +11,7 @@ from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from tropism.errors import ProgramError
-from tropism_sim.programs import locate
+from tropism_host.project.programs import locate
 
 PATIENCE_S = 4.0
 LOOKS = 20  # Counting looks, not seconds, forgives a computer that was suspended.

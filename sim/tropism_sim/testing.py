@@ -8,16 +8,16 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from tropism import wire
 from tropism.errors import TropismError
 from tropism.learner import Learner
+from tropism.link import wire
 from tropism.state import State
 from tropism_boards.parts import Chassis
+from tropism_host.project.policy_names import parse_policy
+from tropism_host.project.programs import find_program
+from tropism_sim.arena.world_file import DEFAULT_WORLD
 from tropism_sim.board import make_arena
-from tropism_sim.policy_names import parse_policy
-from tropism_sim.programs import find_program
 from tropism_sim.simulation import Mind, Moment, PolicyMaker, Simulation
-from tropism_sim.world_file import DEFAULT_WORLD
 
 
 class Tally(NamedTuple):

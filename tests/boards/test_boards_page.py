@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tropism_boards import calibration, pico
-from tropism_sim.boards import load_board
+from tropism_host.project.board_files import load_board
 
 PAGE = (Path(__file__).parents[2] / "docs" / "boards.md").read_text(encoding="utf-8")
 EXAMPLES = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)

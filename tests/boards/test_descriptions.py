@@ -3,7 +3,7 @@
 import pytest
 
 from tropism.errors import TropismError
-from tropism_sim.boards import PROFILES, load_board
+from tropism_host.project.board_files import PROFILES, load_board
 
 HEADER = """\
 from tropism_boards import pico, xrp

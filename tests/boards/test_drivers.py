@@ -3,9 +3,9 @@
 import pytest
 
 from fake_machine import STARTED_MARK, WRAP
-from tropism import wire
 from tropism.bot import Bot
 from tropism.errors import SensorError, TropismError
+from tropism.link import wire
 from tropism_boards import pico
 from tropism_boards.calibration import Tuning, WheelTuning, neutral
 from tropism_boards.parts import Analogue, Battery, Custom, DirectionPwm, Switch, TwoDirectionsPwm, Uart

@@ -1,6 +1,6 @@
 """A robot on the test bench: a board whose sensors, button and serial line the test controls."""
 
-from tropism import wire
+from tropism.link import wire
 from tropism.runtime import Runtime
 
 

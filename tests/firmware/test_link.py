@@ -4,7 +4,8 @@ import json
 
 from bench import Bench, near, steady
 from expect import raises
-from tropism import HOST, UCB1, State, wire
+from tropism import HOST, UCB1, State
+from tropism.link import wire
 
 
 def pupil(**options):

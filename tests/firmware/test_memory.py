@@ -4,7 +4,7 @@ import os
 
 from bench import Bench, near, steady
 from tropism import HOST, UCB1, EpsilonGreedy, State
-from tropism.memory_file import load
+from tropism.storage.memory_file import load
 
 PAY = {"a": 100, "b": 500, "c": 900, "d": 300}
 

@@ -9,7 +9,7 @@ import sys
 
 import tropism
 from expect import raises
-from tropism.policies.custom import adopt
+from tropism.policies._custom import adopt
 
 SLOW = sys.platform == "rp2"
 CAP = 1 << 29

@@ -5,9 +5,9 @@ import sys
 import pytest
 
 from tropism.errors import TropismError
-from tropism_host.deploy.build import build, write_build
-from tropism_host.deploy.compiler import PORTABLE, RP2040, SOURCE
-from tropism_sim.programs import find_program
+from tropism_host.project.build import build, write_build
+from tropism_host.project.compiler import PORTABLE, RP2040, SOURCE
+from tropism_host.project.programs import find_program
 
 FORAGER = find_program("forager")
 

@@ -4,8 +4,8 @@ import pytest
 
 import tropism
 from tropism.errors import ProgramError
-from tropism_host.deploy import compiler
-from tropism_host.deploy.compiler import Target
+from tropism_host.project import compiler
+from tropism_host.project.compiler import Target
 
 VIPER = "class A:\r\n    @micropython.viper  # fast\r\n    def f(self) -> int:\r\n        return 1\r\n"
 

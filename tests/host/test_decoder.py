@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench import Bench, steady
-from tropism import HOST, UCB1, State, wire
+from tropism import HOST, UCB1, State
 from tropism.errors import TropismError
+from tropism.link import wire
 from tropism_host.events import Entry, Health, Hello, Lost, Print, Score, Trial
 from tropism_host.link.decoder import Decoder
 from tropism_host.link.frames import FIELDS

@@ -11,8 +11,8 @@ from joblib import register_parallel_backend
 from joblib.parallel import ThreadingBackend
 
 from tropism.errors import TropismError
-from tropism_host.results.folder import check_files, write_files
-from tropism_sim.textbook import EXPERIMENTS
+from tropism_sim.experiments.folder import check_files, write_files
+from tropism_sim.experiments.textbook import EXPERIMENTS
 
 PAGE = Path(__file__).parents[2] / "docs" / "experiments.md"
 RESULTS = Path("tropism-results")

@@ -13,14 +13,14 @@ import serial
 
 from interpreters import pico_image
 from tropism.errors import TropismError
-from tropism_host import ports
 from tropism_host.deploy import bootsel, greeting, wiring_choice
-from tropism_host.deploy.build import build
-from tropism_host.deploy.compiler import PORTABLE, SOURCE
 from tropism_host.deploy.device import open_device
-from tropism_sim.boards import find_board
+from tropism_host.link import ports
+from tropism_host.project.board_files import find_board
+from tropism_host.project.build import build
+from tropism_host.project.compiler import PORTABLE, SOURCE
+from tropism_host.project.programs import find_program
 from tropism_sim.endpoint import open_endpoint
-from tropism_sim.programs import find_program
 
 PROGRAM = """\
 from tropism import State

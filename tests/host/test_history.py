@@ -7,8 +7,8 @@ from bench import steady
 from tropism import State
 from tropism_host.events import Hello, Lost, Print, Sense
 from tropism_host.runs.history import KEPT_PRINTS
-from tropism_host.runs.learned import print_learned, remarks
 from tropism_host.runs.run_clock import RunClock, clock_text
+from tropism_host.views.learned import print_learned, remarks
 from witness import BEHAVIOURS, Witness, history_of, program, taught
 
 

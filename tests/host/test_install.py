@@ -4,9 +4,9 @@ import pytest
 
 from tropism.errors import TropismError
 from tropism_host.deploy import device as device_module
-from tropism_host.deploy.build import MAIN, MAIN_MARK
 from tropism_host.deploy.device import BACKUPS, UPLOAD, Device, LostDevice, open_device
 from tropism_host.deploy.install import INTERRUPTED, RECEIPT, install
+from tropism_host.project.build import MAIN, MAIN_MARK
 
 KEPT = {
     "boot.py": b"pass",

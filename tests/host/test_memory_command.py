@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 from stand_ins import memory_of
-from tropism import memory_file
-from tropism_host.deploy.build import build
-from tropism_host.deploy.compiler import PORTABLE
+from tropism.storage import memory_file
 from tropism_host.deploy.device import Device
 from tropism_host.deploy.robot_memory import PATH
-from tropism_sim.programs import find_program
+from tropism_host.project.build import build
+from tropism_host.project.compiler import PORTABLE
+from tropism_host.project.programs import find_program
 
 
 def shown(trials):
@@ -108,7 +108,7 @@ def test_a_bad_file_changes_nothing(desk, robot, content, cause):
 
 def test_a_memory_that_the_robot_cannot_hold_changes_nothing(desk, robot):
     (robot.folder / "boot.py").write_text(
-        "import tropism.memory_file as m\nparse = m.parse\n"
+        "import tropism.storage.memory_file as m\nparse = m.parse\n"
         "m.parse = lambda data: bytes(1 << 40) if b'13500' in data else parse(data)",
         encoding="utf-8",
     )

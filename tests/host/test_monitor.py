@@ -20,14 +20,14 @@ from served import serve, until
 from tropism import HOST, State
 from tropism_host import Refused, RobotError, events
 from tropism_host.link import session
+from tropism_host.link.ports import Found
 from tropism_host.link.session import Session
-from tropism_host.monitor import app as app_module
-from tropism_host.monitor import lines
-from tropism_host.monitor.app import MAX_LOGGED, Help, Monitor
-from tropism_host.monitor.picture import MAX_PLOTTED
-from tropism_host.monitor.watch import watch
-from tropism_host.ports import Found
 from tropism_host.runs.recording import Recording
+from tropism_host.views.monitor import app as app_module
+from tropism_host.views.monitor import lines
+from tropism_host.views.monitor.app import MAX_LOGGED, Help, Monitor
+from tropism_host.views.monitor.picture import MAX_PLOTTED
+from tropism_host.views.monitor.watch import watch
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs a pty or POSIX signals")
 HOUR = 3_600_000

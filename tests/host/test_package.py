@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from tropism import __version__
-from tropism_host.deploy.compiler import SOURCE, library
+from tropism_host.project.compiler import SOURCE, library
 
 MANIFEST = Path(__file__).parents[2] / "package.json"
 FOLDERS = {"tropism": "firmware", "tropism_boards": "boards"}

@@ -17,9 +17,9 @@ from tropism import State, Uniform
 from tropism.errors import TropismError
 from tropism_host import cli
 from tropism_host.events import Choice, Control, Pose, Print, Scene, Sense, Stats, Trial
-from tropism_host.page import check_page_path, write_page
 from tropism_host.runs.history import History
-from tropism_host.runs.spreadsheet import text_cell
+from tropism_host.views.page import check_page_path, write_page
+from tropism_host.views.spreadsheet import text_cell
 from witness import Witness, history_of, program, record, taught
 
 ODD_NAMES = ["<script>alert(1)</script>", '"><img src=x>', "=1+1", r"_$\frac$ &amp;", "Ünï\x1b[2J"]

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tropism.errors import TropismError
+from tropism_host.cli._reward_options import port_and_file
 from tropism_host.rewards import streams
-from tropism_host.rewards.arguments import port_and_file
 from tropism_host.rewards.cells import Scale, Unusable, read_amount
 from tropism_host.rewards.rows import MAX_LINE, Rows
 

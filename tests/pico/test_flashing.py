@@ -10,16 +10,16 @@ import pytest
 
 from rig import Rig, only_in_a_sweep
 from stand_ins import memory_of, plugged_in
-from tropism import memory_file
 from tropism.errors import TropismError
+from tropism.storage import memory_file
 from tropism_host.deploy import device as device_module
 from tropism_host.deploy import greeting
-from tropism_host.deploy.build import build
-from tropism_host.deploy.compiler import RP2040, library
 from tropism_host.deploy.device import open_device
 from tropism_host.deploy.install import _halted
 from tropism_host.deploy.robot_memory import PATH
-from tropism_sim.programs import find_program
+from tropism_host.project.build import build
+from tropism_host.project.compiler import RP2040, library
+from tropism_host.project.programs import find_program
 
 FORAGER = find_program("forager")
 # Slow decay: one input held high and the other on PWM, so that a low PWM pin alone is full power.

@@ -7,7 +7,7 @@ import pytest
 import interpreters
 from pupil import launch
 from rig import only_in_a_sweep
-from tropism import memory_file
+from tropism.storage import memory_file
 from tropism_boards.parts import Analogue, DirectionPwm, Switch, TwoDirectionsPwm
 from tropism_host import RobotError, connect
 from tropism_host.events import Pose, Sense
@@ -93,7 +93,7 @@ def test_pulling_the_power_leaves_a_robot_that_stands_still_and_knows_what_it_sa
 
 
 def test_the_loom_carries_every_wiring_and_sensor(boot_pico):
-    from tropism_sim.pico.loom import Loom
+    from tropism_sim.pico.wires import Loom
 
     sensors = {"floor": Analogue(26, low=60000, high=10000), "bump_left": Switch(4, normally_closed=True)}
     left, right = DirectionPwm(6, 7, mirrored=True), TwoDirectionsPwm(12, 13, 14)

@@ -13,10 +13,10 @@ import pytest
 
 import tropism
 from tropism import UCB1, Greedy
-from tropism.policies import base
-from tropism.policies.fixed_point import times
-from tropism.policies.roots import log, root
-from tropism.policies.stepping import towards
+from tropism.policies import _base as base
+from tropism.policies._fixed_point import times
+from tropism.policies._roots import log, root
+from tropism.policies._stepping import towards
 from tropism.rng import Random, derive
 
 CAP = 1 << 29

@@ -6,9 +6,9 @@ import pytest
 import tropism
 from tropism import exports
 from tropism.errors import TropismError
-from tropism.policies.base import Policy
-from tropism.policies.custom import adopt
-from tropism_sim.policy_names import NAMES, parse_policy, rebuild
+from tropism.policies._base import Policy
+from tropism.policies._custom import adopt
+from tropism_host.project.policy_names import NAMES, parse_policy, rebuild
 
 
 def test_every_list_of_policies_is_complete():

@@ -4,9 +4,9 @@ from statistics import fmean, stdev
 import pytest
 from msgspec.structs import replace
 
-from tropism_sim.arena import Arena
+from tropism_sim.arena.physics import Arena
+from tropism_sim.arena.world import Box, Food, Lamp, Post, Predator, Robot, World
 from tropism_sim.board import FULLY_EQUIPPED
-from tropism_sim.world import Box, Food, Lamp, Post, Predator, Robot, World
 
 IDEAL = Robot(x_mm=1000, y_mm=1000, motor_lag_ms=0, dead_band=0, mismatch=0, noise=0)
 RADIUS, TOP_SPEED, TRACK = FULLY_EQUIPPED.radius_mm, FULLY_EQUIPPED.top_speed_mm_s, FULLY_EQUIPPED.track_mm

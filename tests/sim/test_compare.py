@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tropism.errors import TropismError
-from tropism_sim.compare import PERIODS, Run, judge, plan_comparison, run_comparison
+from tropism_sim.experiments.compare import PERIODS, Run, judge, plan_comparison, run_comparison
 from tropism_sim.testing import simulate
 
 PROGRAM = """

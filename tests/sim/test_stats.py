@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from joblib import parallel_config
 
-from tropism_sim import parallel
-from tropism_sim.stats import RunningMean, estimate, ratio, student_t
+from tropism_host.runs.stats import RunningMean, estimate, ratio, student_t
+from tropism_sim.experiments import parallel
 
 
 @pytest.mark.parametrize(

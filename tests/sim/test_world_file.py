@@ -4,7 +4,7 @@ import math
 import pytest
 
 from tropism.errors import TropismError
-from tropism_sim.world_file import load_world
+from tropism_sim.arena.world_file import load_world
 
 ROOM = "format = 1\nwidth_mm = 2000\nheight_mm = 1000\n"
 FOOD = "[[food]]\nx_mm = 500\ny_mm = 500\nradius_mm = 50\n"

@@ -1,15 +1,15 @@
 """Test, then commit: a baseline that shows what testing costs."""
 
 from tropism.native import const, micropython, ptr32
-from tropism.policies.base import best, whole
+from tropism.policies._base import best, whole
+from tropism.policies._roots import log, root
 from tropism.policies.greedy import Greedy
-from tropism.policies.roots import log, root
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from tropism.policies.base import Saved
+    from tropism.policies._base import Saved
     from tropism.policies.greedy import Initial
 
 _LEAST = const(3)  # tries of each arm before any verdict
@@ -52,7 +52,7 @@ class ABTest(Greedy):
         initial: "Initial" = None,
         step: "float | None" = None,
     ) -> None:
-        from tropism.policies.parameters import number
+        from tropism.policies._parameters import number
 
         super().__init__(arms, rewards, seed, initial=initial, step=step)
         words = self.words

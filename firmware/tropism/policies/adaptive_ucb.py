@@ -5,15 +5,15 @@ all arms. So the declared range plays no part. docs/policies.md gives the rule i
 """
 
 from tropism.native import const, micropython, ptr32
-from tropism.policies.base import Policy, best, count_try
+from tropism.policies._base import Policy, best, count_try
+from tropism.policies._stepping import move_estimate, towards
 from tropism.policies.greedy import Greedy
-from tropism.policies.stepping import move_estimate, towards
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from tropism.policies.base import Saved
+    from tropism.policies._base import Saved
     from tropism.policies.greedy import Initial
 
 _CHANGES = const(3)

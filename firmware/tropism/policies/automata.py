@@ -1,15 +1,15 @@
 """The linear learning automata, which keep a probability per arm and no estimate."""
 
 from tropism.native import const, micropython, ptr32
-from tropism.policies.base import Policy
-from tropism.policies.lottery import draw, share_out, tax
+from tropism.policies._base import Policy
+from tropism.policies._lottery import draw, share_out, tax
 from tropism.rng import below
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from tropism.policies.base import Saved
+    from tropism.policies._base import Saved
 
 _ALPHA = const(3)  # in 1/2**28
 _END = const(12)
@@ -35,7 +35,7 @@ class RewardInaction(Policy):
         *,
         alpha: float = 0.1,
     ) -> None:
-        from tropism.policies.parameters import share
+        from tropism.policies._parameters import share
 
         super().__init__(arms, rewards, seed)
         self.words[_ALPHA] = share(self, "alpha", alpha)

@@ -1,7 +1,7 @@
 """Greedy choice with a share of random ones."""
 
 from tropism.native import const, micropython, ptr32
-from tropism.policies.base import best
+from tropism.policies._base import best
 from tropism.policies.greedy import Greedy
 from tropism.rng import below
 
@@ -38,7 +38,7 @@ class EpsilonGreedy(Greedy):
         initial: "Initial" = None,
         step: "float | None" = None,
     ) -> None:
-        from tropism.policies.parameters import number
+        from tropism.policies._parameters import number
 
         super().__init__(arms, rewards, seed, initial=initial, step=step)
         if decay is None:

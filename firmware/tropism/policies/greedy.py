@@ -1,13 +1,13 @@
 """Estimates of each arm's reward, and the policy that simply trusts them."""
 
 from tropism.native import const
-from tropism.policies.base import Policy, best
+from tropism.policies._base import Policy, best
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from tropism.policies.base import Saved
+    from tropism.policies._base import Saved
 
     Initial = float | Sequence[float] | None
 
@@ -44,7 +44,7 @@ class Greedy(Policy):
         initial: "Initial" = None,
         step: "float | None" = None,
     ) -> None:
-        from tropism.policies.parameters import set_priors, share
+        from tropism.policies._parameters import set_priors, share
 
         super().__init__(arms, rewards, seed)
         if initial is None:
@@ -52,7 +52,7 @@ class Greedy(Policy):
         else:
             set_priors(self, initial)
         if step is not None:
-            from tropism.policies.stepping import move_estimate
+            from tropism.policies._stepping import move_estimate
 
             self._move_estimate = move_estimate
             self.words[_STEP] = share(self, "step", step)

@@ -1,8 +1,8 @@
 """Probability matching."""
 
 from tropism.native import const, micropython, ptr32
+from tropism.policies._lottery import draw
 from tropism.policies.greedy import Greedy
-from tropism.policies.lottery import draw
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class Proportional(Greedy):
         initial: "Initial" = None,
         step: "float | None" = None,
     ) -> None:
-        from tropism.policies.parameters import level
+        from tropism.policies._parameters import level
 
         super().__init__(arms, rewards, seed, initial=initial, step=step)
         self.words[_FLOOR] = self.words[_SPAN] // 100 if floor is None else level(self, "floor", floor, 1)

@@ -1,16 +1,16 @@
 """Probabilities that chase the greedy choice."""
 
 from tropism.native import const, micropython, ptr32
-from tropism.policies.base import best
+from tropism.policies._base import best
+from tropism.policies._lottery import draw, share_out, tax
+from tropism.policies._stepping import move_estimate
 from tropism.policies.greedy import Greedy
-from tropism.policies.lottery import draw, share_out, tax
-from tropism.policies.stepping import move_estimate
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from tropism.policies.base import Saved
+    from tropism.policies._base import Saved
     from tropism.policies.greedy import Initial
 
 _BETA = const(3)  # in 1/2**28
@@ -34,7 +34,7 @@ class Pursuit(Greedy):
         initial: "Initial" = None,
         step: "float | None" = None,
     ) -> None:
-        from tropism.policies.parameters import share
+        from tropism.policies._parameters import share
 
         super().__init__(arms, rewards, seed, initial=initial, step=step)
         self.words[_BETA] = share(self, "beta", beta)

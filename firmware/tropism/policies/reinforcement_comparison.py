@@ -1,16 +1,16 @@
 """Preferences that follow how each reward compares with the usual one."""
 
 from tropism.native import const, micropython, ptr32
-from tropism.policies.base import Policy
-from tropism.policies.boltzmann import set_temperature, soft_draw
-from tropism.policies.fixed_point import times
-from tropism.policies.stepping import towards
+from tropism.policies._base import Policy
+from tropism.policies._boltzmann import set_temperature, soft_draw
+from tropism.policies._fixed_point import times
+from tropism.policies._stepping import towards
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from tropism.policies.base import Saved
+    from tropism.policies._base import Saved
 
 _ALPHA = const(6)  # in 1/2**28
 _BETA = const(7)
@@ -49,7 +49,7 @@ class ReinforcementComparison(Policy):
         reference: "float | None" = None,
         temperature: "float | None" = None,
     ) -> None:
-        from tropism.policies.parameters import level, share
+        from tropism.policies._parameters import level, share
 
         super().__init__(arms, rewards, seed)
         words = self.words

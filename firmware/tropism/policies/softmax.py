@@ -1,7 +1,7 @@
 """Softmax over estimates."""
 
 from tropism.native import const
-from tropism.policies.boltzmann import set_temperature, soft_draw
+from tropism.policies._boltzmann import set_temperature, soft_draw
 from tropism.policies.greedy import Greedy
 
 TYPE_CHECKING = const(False)

@@ -1,14 +1,14 @@
 """A baseline that takes each reward as an instruction, which a reward is not."""
 
 from tropism.native import const, micropython, ptr32
-from tropism.policies.base import Policy, best
+from tropism.policies._base import Policy, best
 from tropism.rng import below
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from tropism.policies.base import Saved
+    from tropism.policies._base import Saved
 
 _END = const(12)
 _SPAN = const(13)

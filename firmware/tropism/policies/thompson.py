@@ -5,11 +5,11 @@ one (Wilson and Hilferty, 1931). That takes a fixed time, and is within 0.015 of
 """
 
 from tropism.native import const, micropython, ptr32
-from tropism.policies.base import best
-from tropism.policies.fixed_point import times
+from tropism.policies._base import best
+from tropism.policies._fixed_point import times
+from tropism.policies._roots import root
+from tropism.policies._stepping import move_estimate
 from tropism.policies.greedy import Greedy
-from tropism.policies.roots import root
-from tropism.policies.stepping import move_estimate
 from tropism.rng import below
 
 TYPE_CHECKING = const(False)

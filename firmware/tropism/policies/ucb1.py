@@ -5,7 +5,7 @@ square roots up to date by Newton's method from their last values.
 """
 
 from tropism.native import const, micropython, ptr32
-from tropism.policies.base import count_try
+from tropism.policies._base import count_try
 from tropism.policies.greedy import Greedy
 
 TYPE_CHECKING = const(False)
@@ -56,7 +56,7 @@ class UCB1(Greedy):
         initial: "Initial" = None,
         step: "float | None" = None,
     ) -> None:
-        from tropism.policies.parameters import number
+        from tropism.policies._parameters import number
 
         super().__init__(arms, rewards, seed, initial=initial, step=step)
         reach = self.words[_SPAN] * number(self, "scale", scale, _MILLION, 0, 2 * _MILLION) // _MILLION

@@ -1,6 +1,6 @@
 """The baseline for every comparison."""
 
-from tropism.policies.base import Policy
+from tropism.policies._base import Policy
 
 
 class Uniform(Policy):

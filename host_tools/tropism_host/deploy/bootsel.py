@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tropism.errors import TropismError
-from tropism_host import ports
+from tropism_host.link import ports
 
 MAX_BYTES = 64 << 20
 APPEAR_SECONDS = 30

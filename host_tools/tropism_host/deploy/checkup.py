@@ -13,7 +13,7 @@ from tropism.errors import TropismError
 from tropism_boards.calibration import MAX_DEAD_BAND, MIN_TRIM, Tuning, WheelTuning, neutral
 from tropism_boards.parts import Motor
 from tropism_host.deploy.probe import Probe
-from tropism_host.terminal import out, plain
+from tropism_host.views.terminal import out, plain
 
 SETTLE_MS = 400  # long enough for a dead sonar to show
 REFRESH_MS = 100

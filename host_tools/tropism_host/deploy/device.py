@@ -17,9 +17,9 @@ from mpremote.transport_serial import SerialTransport
 
 from tropism.errors import TropismError
 from tropism_boards.calibration import FOLDER
-from tropism_host import ports
-from tropism_host.deploy.build import MAIN_MARK
-from tropism_host.deploy.compiler import Target
+from tropism_host.link import ports
+from tropism_host.project.build import MAIN_MARK
+from tropism_host.project.compiler import Target
 
 OLDEST_VERSION = (1, 23)
 BREAK_IN_SECONDS = 20

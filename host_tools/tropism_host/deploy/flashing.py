@@ -5,15 +5,15 @@ from functools import cache
 from pathlib import Path
 
 from tropism.errors import TropismError
-from tropism_host import ports
 from tropism_host.deploy.bootsel import Image, install_micropython
-from tropism_host.deploy.build import build
 from tropism_host.deploy.device import Device, open_device
 from tropism_host.deploy.greeting import await_greeting, serial_number_at
 from tropism_host.deploy.install import Progress, install
-from tropism_host.deploy.rehearsal import rehearse
 from tropism_host.deploy.wiring_choice import choose_board
 from tropism_host.events import Hello
+from tropism_host.link import ports
+from tropism_host.project.build import build
+from tropism_sim.rehearsal import rehearse
 
 # The Unix port has no pins to harm, and stands in for a board in tests.
 PLATFORMS = ("rp2", "linux", "darwin")

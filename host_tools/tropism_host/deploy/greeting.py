@@ -4,10 +4,10 @@ import time
 
 import serial
 
-from tropism import wire
 from tropism.errors import TropismError
-from tropism_host import ports
+from tropism.link import wire
 from tropism_host.events import Hello
+from tropism_host.link import ports
 from tropism_host.link.decoder import Decoder
 
 GREETING_SECONDS = 120

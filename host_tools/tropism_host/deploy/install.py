@@ -11,8 +11,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tropism.errors import TropismError
-from tropism_host.deploy.build import OWN_BOARD, PACKAGES
 from tropism_host.deploy.device import DATA, Device, Digest, digest
+from tropism_host.project.build import OWN_BOARD, PACKAGES
 
 MAIN = "main.py"
 BOARD_FILE = OWN_BOARD + ".py"

@@ -6,9 +6,9 @@ import json
 from tropism.errors import TropismError
 from tropism_boards import calibration
 from tropism_boards.calibration import Tuning
-from tropism_host.deploy.build import board_module, drivers
 from tropism_host.deploy.device import Device
-from tropism_sim.boards import load_board
+from tropism_host.project.board_files import load_board
+from tropism_host.project.build import board_module, drivers
 
 CALIBRATION = calibration.PATH.lstrip("/")
 NEEDED = (

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from tropism import memory_file
 from tropism.errors import TropismError
+from tropism.storage import memory_file
 from tropism_host.deploy.device import BACKUPS, DATA, Device, DeviceError
 from tropism_host.deploy.install import INTERRUPTED
 
@@ -53,7 +53,7 @@ class RobotMemory:
                 f"The board on {device.port} has no whole Tropism on it. Run `tropism flash` first."
             )
         # The robot's own code settles a save that was cut, as it does when it starts.
-        setup = f"import tropism.memory_file as _memory\n_notes = []\n_memory.load('/{PATH}', _notes)"
+        setup = f"import tropism.storage.memory_file as _memory\n_notes = []\n_memory.load('/{PATH}', _notes)"
         self.notes: list[str] = device.evaluate("_notes", setup)
 
     def read(self) -> States:

@@ -10,12 +10,12 @@ from rich.prompt import Prompt
 from rich.text import Text
 
 from tropism.errors import TropismError
-from tropism_host.deploy.build import OWN_BOARD
-from tropism_host.deploy.compiler import SOURCE, adapt
 from tropism_host.deploy.device import Device
-from tropism_host.terminal import err, plain
-from tropism_sim.boards import PROFILES, profile_module
-from tropism_sim.files import read_text
+from tropism_host.files import read_text
+from tropism_host.project.board_files import PROFILES, profile_module
+from tropism_host.project.build import OWN_BOARD
+from tropism_host.project.compiler import SOURCE, adapt
+from tropism_host.views.terminal import err, plain
 
 XRP_MACHINE = "SparkFun XRP Controller"
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tropism import wire
 from tropism.errors import TropismError
+from tropism.link import wire
 from tropism_host import events
 from tropism_host.events import AnyEvent, Entry, Health, Hello, Lost, Print
 from tropism_host.link.frames import Description, named_fields

@@ -11,8 +11,8 @@ from typing import Any, Self
 
 import serial
 
-from tropism import wire
 from tropism.errors import TropismError
+from tropism.link import wire
 from tropism_host.events import TRIAL_ID, AnyEvent, Hello, Print, Started, Stopped, Trial
 from tropism_host.link.decoder import Decoder
 
@@ -49,14 +49,14 @@ def connect(
     `after` is the boot and last journal entry of a connection that broke: what came since is recovered.
     """
     if port is None:
-        from tropism_host.ports import choose_port
+        from tropism_host.link.ports import choose_port
 
         port = choose_port(None)
     address = os.fspath(port)
     try:
         line = serial.serial_for_url(address, baudrate=baud, timeout=0.002, write_timeout=1, exclusive=True)
     except (OSError, ValueError) as error:
-        from tropism_host.ports import explain_port_error
+        from tropism_host.link.ports import explain_port_error
 
         raise RobotError(explain_port_error(address, error)) from error
     return Robot(line, timeout, on_event, after)

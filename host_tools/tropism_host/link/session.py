@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Entry, Hello, Lost, Sense
+from tropism_host.link.ports import serial_boards
 from tropism_host.link.robot import Robot, RobotError, connect
-from tropism_host.ports import serial_boards
-from tropism_host.waiting import POLL_S, wait_until
+from tropism_host.link.waiting import POLL_S, wait_until
 
 Say = Callable[[str], None]
 """Tells the user something. It may be called from any thread, and never waits."""

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 
-from tropism.journal import CLOCK_MASK
+from tropism.link.journal import CLOCK_MASK
 
 _WRAP = CLOCK_MASK + 1
 _MAX_MARKS = 20_000  # an hour of sensor frames, the longest that a trial can be

@@ -16,12 +16,12 @@ from typing import TextIO, cast
 
 import msgspec
 
-from tropism import ledger
 from tropism.errors import TropismError
+from tropism.link import pending as ledger
 from tropism_host.link.session import Say
+from tropism_host.link.waiting import wait_until
 from tropism_host.rewards.rows import MAX_LINE, Row, Rows
 from tropism_host.rewards.teacher import Teacher
-from tropism_host.waiting import wait_until
 
 SLOW_S = 10.0
 """Without an answer for this long, the child is reported."""

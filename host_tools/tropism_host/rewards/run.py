@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 from tropism_host.events import AnyEvent, Hello, Stopped
 from tropism_host.link.robot import RobotError
+from tropism_host.link.waiting import POLL_S
 from tropism_host.rewards.teacher import Teacher
-from tropism_host.waiting import POLL_S
 
 _HINT_S = 2
 

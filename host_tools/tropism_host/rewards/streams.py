@@ -9,9 +9,9 @@ from queue import Empty, Queue
 from typing import TextIO
 
 from tropism.errors import TropismError
+from tropism_host.link.waiting import POLL_S
 from tropism_host.rewards.rows import Row, Rows
 from tropism_host.rewards.teacher import Source, Teacher
-from tropism_host.waiting import POLL_S
 
 MAX_ROWS = 100_000
 MAX_BYTES = 64_000_000

@@ -6,16 +6,16 @@ from typing import Any, Literal, NamedTuple
 
 from tropism import __version__
 from tropism.errors import TropismError
-from tropism.journal import Journal
 from tropism.learner import Learner
-from tropism.ledger import Ledger
+from tropism.link.journal import Journal
+from tropism.link.pending import Ledger
 from tropism.state import HOST, State
 from tropism_host import events
 from tropism_host.events import AnyEvent, Choice, Hello, Score, StateInfo, Stats, Trial
+from tropism_host.project.policy_names import rebuild
 from tropism_host.runs.recording import Recording
 from tropism_host.runs.run_clock import RunClock, clock_text
-from tropism_host.wording import counted
-from tropism_sim.policy_names import rebuild
+from tropism_host.views.wording import counted
 
 
 class Difference(NamedTuple):

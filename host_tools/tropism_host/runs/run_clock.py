@@ -1,6 +1,6 @@
 """One clock for a whole run, through any number of reboots."""
 
-from tropism.journal import CLOCK_MASK
+from tropism.link.journal import CLOCK_MASK
 from tropism_host.events import Event, Hello, Pose, Scene
 
 _WRAP = CLOCK_MASK + 1

@@ -6,15 +6,16 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
-from tropism import memory_file, wire
 from tropism.errors import ProgramError, TropismError
+from tropism.link import wire
+from tropism.storage import memory_file
 from tropism_boards.calibration import FOLDER
-from tropism_sim.arena import Arena
+from tropism_sim.arena.physics import Arena
 from tropism_sim.cable import Cable
 from tropism_sim.endpoint import Endpoint
 from tropism_sim.pico.chip import Pico
-from tropism_sim.pico.loom import Loom
 from tropism_sim.pico.meter import Meter
+from tropism_sim.pico.wires import Loom
 from tropism_sim.simulation import MAX_LAG_S, MOMENT_MS, Moment, duration_ms
 
 STEP_MS = 10

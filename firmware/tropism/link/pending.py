@@ -1,0 +1,93 @@
+"""The trials that a host may still reward. Each is credited once."""
+
+from tropism.errors import Refusal
+from tropism.link.journal import CLOCK_MASK
+from tropism.native import const
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from tropism.learner import Learner
+    from tropism.link.journal import Journal
+
+CAPACITY = const(64)
+_WAIT_MS = const(3_600_000)
+_WAIT_WITH_MISSING_MS = const(60_000)
+
+
+class _Claim:
+    # Class defaults, so that a claim that is still open takes less of the heap.
+    closed = False
+    reward: "int | None" = None
+    command = 0
+
+    def __init__(self, number: int, learner: "Learner", arm: int, how: str, ended_ms: int) -> None:
+        self.number, self.learner, self.arm, self.how, self.ended_ms = number, learner, arm, how, ended_ms
+
+
+class Ledger:
+    def __init__(self, journal: "Journal") -> None:
+        self._journal = journal
+        self._claims: list[_Claim] = []
+        self.unanswered = 0
+
+    def expect(self, number: int, learner: "Learner", arm: int, how: str) -> None:
+        if len(self._claims) == CAPACITY:
+            self._give_up(self._claims.pop(0))
+        self._claims.append(_Claim(number, learner, arm, how, self._journal.now_ms))
+
+    def credit(self, number: int, reward: int, command: int) -> bool:
+        """Take the host's reward. True if an earlier command had already given it."""
+        claim = self._find(number)
+        low, high = claim.learner.state.rewards
+        if not low <= reward <= high:
+            raise Refusal("range", "%d is outside the state's rewards, %d to %d" % (reward, low, high))
+        if not claim.closed:
+            claim.reward, claim.command = reward, command
+            self._close(claim, "host", reward)
+        elif claim.reward is None:
+            raise Refusal("expired", "the trial has expired: it waited longer than wait_ms")
+        elif claim.reward != reward:
+            raise Refusal("rewarded", "the trial was already rewarded with %d" % claim.reward)
+        return claim.command != command
+
+    def expire(self) -> None:
+        for claim in self._claims:
+            if not claim.closed:
+                state = claim.learner.state
+                wait_ms = state.wait_ms or (_WAIT_MS if state.missing is None else _WAIT_WITH_MISSING_MS)
+                if (self._journal.now_ms - claim.ended_ms) & CLOCK_MASK >= wait_ms:
+                    self._give_up(claim)
+
+    def owed(self, learner: "Learner", arm: int) -> "list[int]":
+        """What the arm's waiting trials will score if no host answers."""
+        missing = learner.state.missing
+        return [
+            missing
+            for claim in self._claims
+            if missing is not None
+            and (claim.learner, claim.arm, claim.closed) == (learner, arm, False)
+            and "frozen" not in claim.how
+        ]
+
+    def _find(self, number: int) -> _Claim:
+        for claim in self._claims:
+            if claim.number == number:
+                return claim
+        if not 0 < number <= self._journal.trials:
+            raise Refusal("unknown", "there is no such trial")
+        raise Refusal("expired", "the trial has expired, was abandoned, or is scored on the robot")
+
+    def _give_up(self, claim: _Claim) -> None:
+        if not claim.closed:
+            self.unanswered += 1
+            self._close(claim, "unanswered", claim.learner.state.missing)
+
+    def _close(self, claim: _Claim, source: str, reward: "int | None") -> None:
+        claim.closed = True
+        learner = claim.learner
+        fine = None if reward is None else reward * 1000
+        self._journal.add(
+            "score", claim.number, learner.name, learner.names[claim.arm], claim.how, source, fine
+        )
+        if fine is not None:
+            learner.learn(claim.arm, claim.how, fine)

@@ -1,0 +1,143 @@
+"""The robot's end of the serial link. It works in the slack of a tick and never waits."""
+
+from tropism.link.commands import Commands
+from tropism.link.telemetry import Telemetry
+from tropism.link.wire import Lines, decode, encode
+from tropism.native import const
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from typing import Any
+
+    from tropism.interfaces import Message
+    from tropism.runtime import Runtime
+
+MAX_COMMAND = const(128)
+_MAX_FIELD = const(0x3FFFFFFF)
+_MAX_ROUNDS = const(200)
+_MAX_REPLIES = const(8)
+_MAX_CHATTER = const(2048)
+_MAX_PRINT = const(1000)
+
+_builtin_print = print
+
+
+class Link:
+    """Lines are made only when the port can take them, most urgent first, so nothing piles up."""
+
+    def __init__(self, runtime: "Runtime", boot: str) -> None:
+        self.boot = boot
+        self._board = runtime.board
+        self._journal = runtime.journal
+        self._commands = Commands(runtime)
+        self._telemetry = Telemetry(runtime, self)
+        self._lines = Lines(MAX_COMMAND)
+        self._unsent = b""
+        self._busy = True  # False only when nothing was left to send
+        self._replies: list[Message] = []
+        self._request = self._part = 0
+        self._description: list[Message] = []
+        self._next_entry = 1
+        self._resend_first, self._resend_last = 1, 0
+        self._chatter = b""
+        self._printed = ""
+        self._damaged = self.dropped = 0
+
+    def greet(self, request: int = 0) -> None:
+        """Take a snapshot of the robot, and start to send it."""
+        self._request, self._part, self._busy = request, 0, True
+        self._description = self._telemetry.describe(self._commands.newest)
+
+    def damaged(self) -> int:
+        return self._damaged + self._lines.too_long
+
+    def serve(self, elapsed_ms: int) -> None:
+        due = self._telemetry.observe(elapsed_ms)
+        port = self._board.port
+        received = port.read()
+        if not (received or due or self._busy or self._next_entry <= self._journal.newest):
+            return
+        # One round happens even without slack, or an overloaded robot could not be stopped.
+        for _ in range(_MAX_ROUNDS):
+            if received:
+                for line in self._lines.feed(received):
+                    self._receive(line)
+            unsent = self._unsent or self._next_line()
+            sent = port.write(unsent) if unsent else 0
+            self._unsent = unsent[sent:] if sent else unsent
+            self._busy = bool(unsent)
+            if not ((received or sent) and self._board.has_slack()):
+                return
+            received = port.read()
+
+    def chat(self, line: bytes) -> None:
+        """Queue a line that may be dropped."""
+        if len(self._chatter) + len(line) > _MAX_CHATTER:
+            self.dropped += 1
+        else:
+            self._chatter += line
+            self._busy = True
+
+    def print(
+        self, *values: object, sep: str = " ", end: str = "\n", file: "Any" = None, flush: bool = False
+    ) -> None:
+        """The built-in print would wait for a host that is not reading, and could cut a frame in two."""
+        if file is not None:
+            _builtin_print(*values, sep=sep, end=end, file=file)
+            return
+        lines = (self._printed + sep.join([str(value) for value in values]) + end).split("\n")
+        self._printed = lines.pop() if len(lines[-1]) < _MAX_PRINT else ""
+        for line in lines:
+            self.chat((line[:_MAX_PRINT] + ("...\r\n" if len(line) > _MAX_PRINT else "\r\n")).encode())
+
+    def _receive(self, line: bytes) -> None:
+        if not line:
+            return
+        try:
+            boot, kind, fields = decode(line)
+        except ValueError:
+            self._damaged += 1
+            return
+        if not fields or not all(type(field) is int and abs(field) <= _MAX_FIELD for field in fields):
+            self._damaged += 1
+        elif kind == "describe" and len(fields) == 2:
+            self._commands.meet_host()
+            if fields[0] != self._request:
+                self.greet(fields[0])
+            elif self._part >= len(self._description):  # or an impatient host would rewind it for ever
+                self._part = max(0, fields[1])
+        elif kind == "resend" and len(fields) == 2:
+            if self._resend_first > self._resend_last:
+                self._resend_first, self._resend_last = fields[0], min(fields[1], self._next_entry - 1)
+        else:
+            self._reply(self._commands.obey(kind, fields, boot == self.boot))
+
+    def _reply(self, message: "Message") -> None:
+        if len(self._replies) < _MAX_REPLIES:
+            self._replies.append(message)
+
+    def _next_line(self) -> bytes:
+        message = self._next_urgent()
+        if message is None and self._chatter:
+            end = self._chatter.find(b"\n") + 1
+            line, self._chatter = self._chatter[:end], self._chatter[end:]
+            return line
+        message = message or self._telemetry.next_report()
+        return encode(self.boot, message) if message else b""
+
+    def _next_urgent(self) -> "Message | None":
+        if self._replies:
+            return self._replies.pop(0)
+        description, journal = self._description, self._journal
+        if self._part < len(description):
+            self._part += 1
+            return ("about", self._request, self._part - 1, len(description)) + description[self._part - 1]
+        if self._resend_first <= self._resend_last:
+            number = self._resend_first
+            self._resend_first = max(number + 1, journal.oldest())
+            return journal.entry(number) if number >= journal.oldest() else ("gone", journal.oldest())
+        if self._next_entry <= journal.newest:
+            number = max(self._next_entry, journal.oldest())
+            self._next_entry = number + 1
+            return journal.entry(number)
+        return None

@@ -1,0 +1,62 @@
+"""A user's own policy, in plain Python, made to look like one of the library's."""
+
+from tropism.native import const
+from tropism.policies._base import Policy, whole
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+_LEARNS = const(18)
+_ROWS = const(22)
+_COUNT = const(1)
+_MEAN = const(2)
+_ROW = const(16)
+
+_MOST_REPLAYED = const(100)
+
+
+class _Adopted(Policy):
+    def __init__(self, own: "Any", arms: int, rewards: "Sequence[int]") -> None:
+        super().__init__(arms, rewards)
+        self.name = type(own).__name__
+        self.own = own
+        self._settings["own"] = 1
+        self.words[_LEARNS] = 1
+        # What rounding has so far kept from each arm, in thousandths, plus a half.
+        self._carried = [500] * arms
+
+    def _choose(self) -> int:
+        arm = whole("the result of %s.select()" % self.name, self.own.select(), 0, self.arms - 1)
+        return _ROWS + arm * _ROW
+
+    def _learn(self, row: int, level: int) -> object:
+        arm = (row - _ROWS) // _ROW
+        fine = self._fine(level) + self._carried[arm]
+        self._carried[arm] = fine % 1000
+        return self.own.update(arm, self.rewards[0] + fine // 1000)
+
+    def _adopt(self, rows: "list[int]") -> None:
+        words = self.words
+        most = max(words[row + _COUNT] for row in rows)
+        for turn in range(min(most, _MOST_REPLAYED)):
+            for row in rows:
+                # Past the limit, arms keep their shares of the plays.
+                if turn * max(most, _MOST_REPLAYED) < words[row + _COUNT] * _MOST_REPLAYED:
+                    self._learn(row, words[row + _MEAN])
+
+
+def adopt(own: "Any", arms: int, rewards: "Sequence[int]") -> Policy:
+    """Wrap an object that has only `select()` and `update(arm, reward)`.
+
+    It gets whole rewards, with each fraction carried over to that arm's next. Its tallies are saved,
+    and on loading it is told each arm's mean as often as the arm was scored, up to 100 times.
+    """
+    for method in ("select", "update"):
+        if not callable(getattr(own, method, None)):
+            raise ValueError(
+                "a policy needs select() and update(arm, reward), and %s has no %s"
+                % (type(own).__name__, method)
+            )
+    return _Adopted(own, arms, rewards)

@@ -1,0 +1,27 @@
+"""`tropism new`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tropism.errors import TropismError
+from tropism_host.views.terminal import out, plain
+
+
+def new(path: Annotated[Path, typer.Argument(help="The file to write.")] = Path("program.py")) -> None:
+    """Write a commented starter program."""
+    from tropism_host.project.programs import SHIPPED
+
+    if path.is_dir():
+        path /= "program.py"
+    elif path.suffix.lower() != ".py":
+        path = path.with_name(path.name + ".py")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with path.open("xb") as file:
+            file.write((SHIPPED / "starter.py").read_bytes())
+    except FileExistsError:
+        raise TropismError(f"{path} already exists. Name another file: tropism new FILE.py") from None
+    name = f'"{path}"' if " " in str(path) else path
+    out.print(plain(f"Wrote {path}. Try it with: tropism sim {name}"))

@@ -1,0 +1,1 @@
+"""A user's program and board file: loading, checking and compiling them."""

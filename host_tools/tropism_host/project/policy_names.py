@@ -1,0 +1,135 @@
+"""Policies by name: what `--policy` accepts, and what a recording says that a robot ran."""
+
+import inspect
+import runpy
+import traceback
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tropism
+from tropism.errors import TropismError
+from tropism.policies._base import Policy
+
+NAMES = {
+    "ab-test": "ABTest",
+    "adaptive-ucb": "AdaptiveUCB",
+    "epsilon-greedy": "EpsilonGreedy",
+    "greedy": "Greedy",
+    "proportional": "Proportional",
+    "pursuit": "Pursuit",
+    "reinforcement-comparison": "ReinforcementComparison",
+    "reward-inaction": "RewardInaction",
+    "reward-penalty": "RewardPenalty",
+    "softmax": "Softmax",
+    "supervised": "Supervised",
+    "thompson": "Thompson",
+    "ucb1": "UCB1",
+    "uniform": "Uniform",
+}
+
+
+@dataclass(frozen=True)
+class PolicyFactory:
+    """A state's `policy=`. It holds only text and numbers, so it can be sent to another process."""
+
+    text: str
+    name: str
+    file: Path | None
+    parameters: Mapping[str, Any]
+
+    def __call__(self, arms: int, rewards: Sequence[int] = (0, 1000), seed: int = 0) -> Any:
+        try:
+            return self.find()(arms, rewards=rewards, seed=seed, **self.parameters)
+        except (TypeError, ValueError) as error:
+            raise TropismError(f"policy {self.text}: {error}") from error
+
+    def find(self) -> Callable[..., Any]:
+        found: Callable[..., Any] = (
+            _own_policy(self.file, self.name) if self.file else getattr(tropism, self.name)
+        )
+        return found
+
+
+def parse_policy(text: str) -> PolicyFactory:
+    """Read `NAME`, `NAME:key=value,...` or `FILE.py:Name[:key=value,...]`. A list is `1/2/3`."""
+    path, own, rest = text.strip().partition(".py:")
+    name, _, assignments = (rest if own else path).partition(":")
+    parameters = _parse_parameters(text, assignments)
+    if own:
+        factory = PolicyFactory(text, name.strip(), Path(path + ".py").resolve(), parameters)
+        factory.find()
+        return factory
+    by_letters = {_letters(known): known for known in NAMES.values()}
+    if _letters(name) not in by_letters:
+        raise TropismError(
+            f"there is no policy {name!r}: choose from {', '.join(NAMES)}, or give your own as FILE.py:Name"
+        )
+    factory = PolicyFactory(text, by_letters[_letters(name)], None, parameters)
+    signature = inspect.signature(factory.find()).parameters.values()
+    known = [parameter.name for parameter in signature if parameter.kind is parameter.KEYWORD_ONLY]
+    for key in parameters:
+        if key not in known:
+            takes = ", ".join(known) or "none"
+            raise TropismError(f"policy {factory.name} has no parameter {key!r}: it takes {takes}")
+    return factory
+
+
+def rebuild(name: str, settings: Mapping[str, Any], arms: int, rewards: Sequence[int]) -> Policy | None:
+    """A fresh policy from its `name` and `settings()`, ready for `load`. None for a user's own."""
+    if "own" in settings or name not in (*tropism.POLICIES, Policy.__name__):
+        return None
+    if name == Policy.__name__:
+        return Policy(arms, rewards)
+    try:
+        parameters = {key: _from_setting(value) for key, value in settings.items()}
+        policy: Policy = getattr(tropism, name)(arms, rewards, **parameters)
+    except (TypeError, ValueError) as error:
+        raise TropismError(f"the recorded policy {name} cannot be rebuilt: {error}") from error
+    return policy
+
+
+def _letters(name: str) -> str:
+    return name.lower().replace("-", "").replace("_", "").replace(" ", "")
+
+
+def _from_setting(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_from_setting(item) for item in value]
+    return float(value) if isinstance(value, str) else value
+
+
+def _parse_parameters(text: str, assignments: str) -> dict[str, Any]:
+    parameters: dict[str, Any] = {}
+    for assignment in filter(str.strip, assignments.split(",")):
+        key, _, value = assignment.partition("=")
+        key = key.strip().lower().replace("-", "_")
+        try:
+            numbers = [float(part) for part in value.split("/")]
+        except ValueError:
+            raise TropismError(
+                f"policy {text}: cannot read {assignment!r}; write key=number, as in "
+                "epsilon-greedy:epsilon=0.05,step=0.1, and a list as initial=500/200/800"
+            ) from None
+        if key in parameters:
+            raise TropismError(f"policy {text}: {key} is given twice; keep one")
+        values = [int(number) if number.is_integer() else number for number in numbers]
+        parameters[key] = values if len(values) > 1 else values[0]
+    return parameters
+
+
+def _own_policy(file: Path, name: str) -> Any:
+    if not file.is_file():
+        raise TropismError(f"there is no policy file {file}: check the path")
+    try:
+        names = runpy.run_path(str(file))
+    except SyntaxError as error:
+        raise TropismError(f"{file}, line {error.lineno}: {error.msg}") from error
+    except Exception as error:
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)]
+        where = f"{file}, line {frames[-1].lineno}" if frames else file
+        raise TropismError(f"{where}: {type(error).__name__}: {error}") from error
+    if not callable(names.get(name)):
+        raise TropismError(f"{file} defines no policy {name!r}: give the name of a class in it")
+    return names[name]

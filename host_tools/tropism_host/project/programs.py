@@ -1,0 +1,67 @@
+"""Loading a robot's program on the desktop, and tracing its mistakes to a file and a line."""
+
+import sysconfig
+import traceback
+from collections.abc import Callable, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+import tropism
+from tropism.errors import ProgramError, TropismError
+from tropism.state import State
+from tropism_host.files import find_file, read_text
+
+FIRMWARE = Path(tropism.__file__).parent
+SHIPPED = FIRMWARE / "programs"
+_IMPORT_CURE = ". A program is one file, which may import tropism and what both Python and MicroPython have."
+_DESKTOP_PACKAGES = (Path(__file__).parents[1], Path(find_spec("tropism_sim").origin).parent)  # type: ignore[union-attr, arg-type]
+_NEVER_TO_BLAME = (FIRMWARE, *_DESKTOP_PACKAGES, Path(sysconfig.get_path("stdlib")))
+
+
+def find_program(name_or_path: str | Path) -> Path:
+    return find_file(name_or_path, "program", SHIPPED, ".py")
+
+
+def load_program(path: Path, printer: Callable[..., None] = print) -> list[State]:
+    """Run the file afresh, with `printer` as its `print`, and return its `STATES`."""
+    source = read_text(path)
+    names: dict[str, object] = {"__name__": "program", "__file__": str(path), "print": printer}
+    try:
+        exec(compile(source, str(path), "exec", dont_inherit=True), names)
+    except (Exception, SystemExit) as error:
+        raise explain(error, path) from error
+    states = names.get("STATES")
+    if not isinstance(states, list | tuple):
+        raise ProgramError(f"{path} needs a list called STATES. `tropism new` writes an example.")
+    return list(states)
+
+
+def explain(error: BaseException, program: Path | None) -> ProgramError:
+    """What went wrong while `program` was loaded or run, and where."""
+    place = locate(traceback.extract_tb(error.__traceback__), program) or program or "the program"
+    if isinstance(error, SyntaxError):
+        return ProgramError(f"{program}, line {error.lineno or 1}: {type(error).__name__}: {error.msg}")
+    if isinstance(error, TropismError):
+        return ProgramError(f"{place}: {error}")
+    cure = _IMPORT_CURE if isinstance(error, ModuleNotFoundError) else ""
+    if isinstance(error, NameError) and error.name in (*tropism.POLICIES, "HOST", "State", "Total"):
+        cure = f". Write `from tropism import {error.name}`."
+    return ProgramError(f"{place}: {type(error).__name__}: {error}{cure}".removesuffix(": "))
+
+
+def locate(stack: Sequence[traceback.FrameSummary], program: Path | None) -> str | None:
+    """The innermost line of `program` in `stack`, or else of a ready behaviour or a user's policy."""
+    suspects = [frame for frame in stack if frame.filename == str(program)]
+    suspects = suspects or [frame for frame in stack if _may_be_to_blame(frame.filename)]
+    if not suspects:
+        return None
+    frame = suspects[-1]
+    function = "" if frame.name.startswith("<") else f", in {frame.name}"
+    return f"{frame.filename}, line {frame.lineno}{function}"
+
+
+def _may_be_to_blame(filename: str) -> bool:
+    file = Path(filename)
+    if file == FIRMWARE / "behaviours.py":
+        return True
+    return not filename.startswith("<frozen") and not any(map(file.is_relative_to, _NEVER_TO_BLAME))

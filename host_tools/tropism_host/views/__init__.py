@@ -1,0 +1,1 @@
+"""What users see: the terminal, the monitor and the page, in one wording."""

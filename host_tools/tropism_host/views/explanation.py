@@ -1,0 +1,167 @@
+"""Why did it do that? One decision, from the policy's numbers just before it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from copy import deepcopy
+from typing import Any
+
+from msgspec import Struct
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from tropism.errors import TropismError
+from tropism.learner import Learner
+from tropism.policies._base import Policy
+from tropism.rng import seeded_words
+from tropism_host.events import AnyEvent, Choice, How, Score, Sense, Trial
+from tropism_host.runs.replay import Replay, figures
+from tropism_host.runs.run_clock import clock_text
+from tropism_host.views.terminal import out
+from tropism_host.views.wording import one_line, reward_text
+
+_DRAWS = 1000
+
+
+class Explanation(Struct):
+    trial: str
+    seconds: float
+    state: str
+    behaviour: str
+    how: How
+    chance: float | None
+    policy: str
+    rewards: tuple[int, int]
+    sensors: dict[str, float]
+    """The last readings that the robot had sent."""
+    behaviours: dict[str, dict[str, Any]]
+    reason: str
+    reward: float | None = None
+
+
+def explain(recorded: Iterable[AnyEvent], wanted: str) -> Explanation:
+    """`wanted` is a trial's id, or only its number."""
+    wanted = wanted.strip().lower()
+    replay = Replay()
+    sensors: dict[str, float] = {}
+    matches: list[str] = []
+    found, excuse = None, ""
+    for event in recorded:
+        if isinstance(event, Sense):
+            sensors = {name: value for name, value in event.sensors.items() if value is not None}
+        elif isinstance(event, Choice) and wanted in (event.id, event.id.partition("-")[2]):
+            matches.append(event.id)
+            learner = replay.in_step(event)
+            found = learner and _explanation(event, learner, replay.clock.place(event), sensors)
+            excuse = replay.difference.text if replay.difference else " ".join(replay.obstacles[-1:])
+        elif isinstance(event, Trial | Score) and found and event.id == found.trial:
+            found.reward = event.reward
+        replay.add(event)
+        if found and replay.difference and replay.difference.trial == found.trial:
+            found.reason = "The numbers do not lead to this choice: it is where the replay first differs."
+    if len(matches) > 1:
+        raise TropismError(f"The robot rebooted, so that could be {' or '.join(matches)}. Give the whole id.")
+    if not matches:
+        raise TropismError(
+            f"The recording has no choice of a trial {wanted}. `tropism report --csv` lists them."
+        )
+    if not found:
+        raise TropismError(f"Trial {matches[0]} cannot be explained. {excuse}")
+    return found
+
+
+def print_explanation(it: Explanation) -> None:
+    heading = f"Trial {it.trial}, at {clock_text(it.seconds * 1000)}: {it.state} played {it.behaviour}"
+    out.print(one_line(heading), style="bold")
+    out.print(one_line(it.policy))
+    columns = [
+        key
+        for key in it.behaviours[it.behaviour]
+        if any(row[key] is not None for row in it.behaviours.values())
+    ]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, header_style="dim")
+    table.add_column()
+    table.add_column("behaviour", overflow="fold")
+    for column in columns:
+        table.add_column(column, justify="right", no_wrap=True)
+    for name, row in it.behaviours.items():
+        chosen = name == it.behaviour
+        cells = [_cell(column, row[column], it.rewards) for column in columns]
+        table.add_row(">" * chosen, Text(one_line(name)), *cells, style="bold" if chosen else None)
+    out.print(table, soft_wrap=False)
+    out.print(one_line(it.reason))
+    if it.sensors:
+        out.print(
+            one_line("Last readings: " + ", ".join(f"{key} {value:.8g}" for key, value in it.sensors.items()))
+        )
+    out.print(
+        "No reward is on record for it." if it.reward is None else f"It went on to earn {it.reward:.8g}."
+    )
+
+
+def _cell(column: str, value: Any, rewards: tuple[int, int]) -> str:
+    if column in ("tries", "trials"):
+        return f"{value:,}"
+    return f"{value:.0%}" if column == "odds" else reward_text(value, rewards)
+
+
+def _explanation(choice: Choice, learner: Learner, ms: int, sensors: dict[str, float]) -> Explanation:
+    draws = _draws(learner.policy) if choice.how == "policy" else None
+    behaviours = {}
+    for arm, name in enumerate(learner.names):
+        row = behaviours[name] = figures(learner, arm)
+        row["index"] = (
+            None if None in (row["estimate"], row["bonus"]) else round(row["estimate"] + row["bonus"], 3)
+        )
+        row["odds"] = None if draws is None else draws[arm] / _DRAWS
+    return Explanation(
+        trial=choice.id,
+        seconds=ms / 1000,
+        state=choice.state,
+        behaviour=choice.behaviour,
+        how=choice.how,
+        chance=choice.chance,
+        policy=repr(learner.policy),
+        rewards=learner.state.rewards,
+        sensors=sensors,
+        behaviours=behaviours,
+        reason=_reason(choice, behaviours),
+    )
+
+
+def _draws(policy: Policy) -> Counter[int]:
+    """What the policy would have chosen with the same knowledge and other luck."""
+    draws: Counter[int] = Counter()
+    for seed in range(_DRAWS):
+        twin, luck = deepcopy(policy), seeded_words(seed, 2)
+        twin.words[0], twin.words[1] = luck[0], luck[1]
+        draws[twin.select()] += 1
+    return draws
+
+
+def _reason(choice: Choice, behaviours: dict[str, dict[str, Any]]) -> str:
+    name, own = choice.behaviour, behaviours[choice.behaviour]
+    if "forced" in choice.how:
+        return f"The host had forced {name}, so the policy was not asked."
+    if choice.how == "frozen":
+        return f"Learning was frozen, so the state played its best so far, {name}."
+    if len(behaviours) == 1:
+        return f"{name} is the state's only behaviour."
+    odds = "" if choice.chance in (None, 1) else f" The policy gave it a chance of {choice.chance:.1%}."
+    if not own["tries"] and not any(row["odds"] for row in behaviours.values() if row["tries"]):
+        return f"{name} had not been tried yet.{odds}"
+    if own["estimate"] is None and own["bonus"] is not None:
+        return f"The policy had no estimate of {name}: it lacked a reward, or the world had changed.{odds}"
+    measure = "estimate" if any(row["estimate"] is not None for row in behaviours.values()) else "mean"
+    known = {key: row[measure] for key, row in behaviours.items() if row[measure] is not None}
+    if not known:
+        return f"No reward had come yet.{odds}"
+    favourite = max(known, key=known.__getitem__)
+    if own[measure] == known[favourite]:
+        shared = "had" if list(known.values()).count(own[measure]) == 1 else "shared"
+        return f"{name} {shared} the highest {measure}.{odds}"
+    indices = [row["index"] for row in behaviours.values() if row["index"] is not None]
+    if own["index"] is not None and own["index"] == max(indices):
+        why = f"{name} was less certain, and its bonus gave it the highest index"
+        return f"It was exploring. {favourite} had the highest estimate, but {why}.{odds}"
+    return f"It was exploring: {favourite} had the highest {measure}.{odds}"

@@ -1,0 +1,101 @@
+"""What a run comes to, in words and as a table in the terminal."""
+
+from collections import Counter
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from tropism_host.runs.history import History, StateHistory
+from tropism_host.runs.run_clock import clock_text
+from tropism_host.views.terminal import out
+from tropism_host.views.wording import counted, one_line, reward_text
+
+_MAX_REMARKS = 5  # of one kind
+
+
+def describe_state(state: StateHistory) -> str:
+    info = state.info
+    if info.reward_kind == "none":
+        return f"{counted(len(state.trials), 'trial')}, not scored"
+    policy = f"{info.policy}, " if len(info.behaviours) > 1 else ""
+    remembered = f" ({state.remembered:,} remembered)" if 0 < state.remembered <= state.scored else ""
+    low, high = info.rewards
+    return f"{policy}{counted(state.scored, 'scored trial')}{remembered}, rewards {low} to {high}"
+
+
+def since_change(state: StateHistory) -> str:
+    if state.recent_from is None:
+        return ""
+    return f" since {clock_text(state.recent_from)}" if state.recent_from else " in this run"
+
+
+def remarks(history: History) -> list[str]:
+    """All that a reader should know before trusting the figures."""
+    found = [history.ending] if history.ending else []
+    for kind in ("fault", "note"):
+        notices = [notice for notice in history.notices if notice.kind == kind]
+        for notice in notices[-_MAX_REMARKS:]:
+            cause = "".join(f": {line}" for line in notice.detail.strip().splitlines()[-1:])
+            text = f"Stopped on a fault ({notice.text}){cause}" if kind == "fault" else f"Note: {notice.text}"
+            found.append(text)
+        if len(notices) > _MAX_REMARKS:
+            found.append(f"There were {counted(len(notices), kind)} in all.")
+    for name, count in history.outcomes("clamped").items():
+        low, high = history.states[name].info.rewards
+        found.append(
+            f"{name}: {counted(count, 'reward')} clamped to {low}..{high}. Widen the state's rewards=."
+        )
+    for name, count in history.outcomes("unanswered").items():
+        missing = history.states[name].info.missing
+        scored = "left out of the means" if missing is None else f"scored as {missing}"
+        found.append(f"{name}: {counted(count, 'trial')} never rewarded by a host, and {scored}.")
+    for name, count in history.outcomes("waiting").items():
+        found.append(f"{name}: {counted(count, 'trial')} left waiting for a host's reward.")
+    frozen = Counter(trial.state for trial in history.trials.values() if "frozen" in trial.how)
+    for name, count in frozen.items():
+        found.append(f"{name}: {counted(count, 'trial')} played with learning frozen, and not counted.")
+    if history.lost_entries:
+        found.append(f"{counted(history.lost_entries, 'journal entry', 'journal entries')} never arrived.")
+    if history.forgotten_trials:
+        found.append(f"Rebooting, the robot forgot {counted(history.forgotten_trials, 'scored trial')}.")
+    if history.missed_ticks:
+        found.append(f"The robot missed {counted(history.missed_ticks, 'tick')}.")
+    return found
+
+
+def print_learned(history: History) -> None:
+    for name, state in history.states.items():
+        out.print(Text.assemble((one_line(name), "bold"), ": ", one_line(describe_state(state))))
+        if state.info.reward_kind != "none":
+            out.print(_table(state), soft_wrap=False)
+        if state.changes:
+            often = f" {len(state.changes):,} times, last" if len(state.changes) > 1 else ""
+            out.print(f"  It noticed the world change{often} at {clock_text(state.changes[-1])}.")
+        out.print()
+    for remark in remarks(history):
+        out.print(one_line(remark), style="yellow")
+
+
+def behaviour_table(*figures: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 2), header_style="dim")
+    table.add_column("behaviour", overflow="fold")
+    for heading in figures:
+        table.add_column(heading, justify="right", no_wrap=True)
+    return table
+
+
+def _table(state: StateHistory) -> Table:
+    table = behaviour_table("trials", "share", "mean")
+    table.add_column()
+    scored, best = state.scored, state.best
+    for name, tally in state.tallies.items():
+        table.add_row(
+            Text(one_line(name)),
+            f"{tally.trials:,}",
+            f"{tally.trials / max(1, scored):.0%}",
+            reward_text(tally.mean, state.info.rewards),
+            "best" + since_change(state) if name == best else "",
+            style="bold" if name == best else None,
+        )
+    return table

@@ -1,0 +1,235 @@
+"""The monitor in a terminal."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import App, ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.screen import ModalScreen
+from textual.widgets import Footer, RichLog, Static
+
+from tropism.errors import TropismError
+from tropism_host.events import AnyEvent, Hello, Print, Stopped
+from tropism_host.link.session import Session
+from tropism_host.runs.run_clock import clock_text
+from tropism_host.views.monitor import panels
+from tropism_host.views.monitor.controls import Controls
+from tropism_host.views.monitor.picture import Picture
+from tropism_host.views.monitor.table import Table
+from tropism_host.views.monitor.tty import forgive_hang_up
+from tropism_host.views.monitor.words import news
+from tropism_host.views.terminal import err, plain
+from tropism_host.views.wording import one_line
+
+MAX_LOGGED = 1000
+_MAX_LOGGED_AT_ONCE = 100
+_FRAME_S = 0.1
+
+KEYS = """\
+s          Start the robot.
+space  x   Stop it. This works at any time, also here.
+g  +       Good: the top of the range for the running trial.
+b  -       Bad: the bottom. Either is held until the trial ends.
+↑  ↓       Choose a behaviour, and with it the state to plot.
+f          Force that behaviour from the next trial, or release it.
+z          Freeze learning and play the best, or learn again.
+l          Give the log the whole screen; ↑ and ↓ then scroll it.
+q          Quit. A robot that was started here is stopped.
+
+mean       The average reward of a behaviour's trials.
+estimate   What the policy expects of it now.
+bonus      What the policy adds for not being sure.
+plot       A column for each trial; f marks forced, z frozen."""
+
+
+class Help(ModalScreen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,question_mark,enter,q", "dismiss")]
+
+    def compose(self) -> ComposeResult:
+        keys = Static(KEYS, markup=False, id="keys")
+        keys.border_title, keys.border_subtitle = "Keys", "Esc closes this"
+        yield keys
+
+
+class Monitor(App[None]):
+    """Events change the picture on the link's thread. The screen is drawn from it at its own pace."""
+
+    ENABLE_COMMAND_PALETTE = False
+    BINDINGS: ClassVar[list[BindingType]] = [
+        # Both have priority, or a stop could be handled before a start that was typed just ahead of it.
+        Binding("s,S", "start", "start", priority=True),
+        Binding("space,x,X", "stop", "STOP", priority=True),
+        Binding("g,G,plus", "judge(True)", "good"),
+        Binding("b,B,minus", "judge(False)", "bad"),
+        Binding("f,F", "force", "force"),
+        Binding("z,Z", "freeze", "freeze"),
+        Binding("l,L", "widen_log", "log"),
+        Binding("question_mark", "help", "help"),
+        Binding("q,Q", "quit", "quit"),
+        Binding("ctrl+c", "quit", show=False, priority=True),
+        Binding("up", "move(-1)", show=False),
+        Binding("down", "move(1)", show=False),
+        Binding("pageup", "move(-10)", show=False),
+        Binding("pagedown", "move(10)", show=False),
+    ]
+    AUTO_FOCUS = None
+    CSS = """
+    * { scrollbar-size-vertical: 1; }
+    Static { text-wrap: nowrap; text-overflow: ellipsis; }
+    #headline, #control, #names { height: 1; }
+    #top { height: 1fr; }
+    #learning { width: 1fr; }
+    #names { text-style: bold; color: $text-muted; }
+    #table { height: 1fr; overflow: hidden auto; scrollbar-gutter: stable; }
+    #side { width: 24; padding-left: 2; scrollbar-gutter: stable; }
+    #plot, #log { border-top: solid $foreground 30%; border-title-color: $foreground; }
+    #plot { height: 21%; min-height: 5; }
+    #log { height: 21%; min-height: 4; overflow: hidden auto; background: $background; }
+    .reading #top, .reading #plot { display: none; }
+    .reading #log { height: 1fr; }
+    Help { align: center middle; }
+    #keys { width: auto; padding: 0 1; border: round $primary; background: $surface; }
+    """
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.picture = Picture()
+        self.controls = Controls(session, self.picture, self.say)
+        self.goes_on: Callable[[], bool] = lambda: True
+        self._session = session
+        self._lock = threading.RLock()
+        self._unlogged: deque[Text] = deque(maxlen=_MAX_LOGGED_AT_ONCE)
+        self._rows: list[tuple[str, str | None]] = []
+        self._shown: dict[str, Text] = {}
+        self._table = Table()
+        self._journal = RichLog(id="log", max_lines=MAX_LOGGED, wrap=True, min_width=20, auto_scroll=False)
+        self._panels = {name: Static(id=name) for name in ("headline", "control", "names", "body", "plot")}
+        self._left = False
+
+    def observe(self, event: AnyEvent) -> None:
+        with self._lock:
+            self.picture.add(event)
+            if isinstance(event, Print):
+                self._note(event.text, "")
+            elif text := news(event):
+                is_fault = isinstance(event, Hello | Stopped) and self.picture.fault
+                self._note(text, "red" if is_fault else "cyan")
+            if not self._left:
+                self.controls.observe(event)
+
+    def say(self, text: str) -> None:
+        if self._left:
+            err.print(plain(text))
+        else:
+            self._note(text, "yellow")
+
+    def show(self, goes_on: Callable[[], bool]) -> None:
+        self.goes_on = goes_on
+        try:
+            with forgive_hang_up():
+                self.run()
+        finally:
+            with self._lock:
+                self._left = True
+            self._session.release()
+            self.controls.close()
+        if self.return_code:
+            raise TropismError("the monitor's screen failed, as shown above; `--json` does without it")
+
+    def finish(self) -> None:
+        if self._left and self.picture.running:
+            self.say("The robot was running when last seen.")
+
+    def compose(self) -> ComposeResult:
+        yield self._panels["headline"]
+        yield self._panels["control"]
+        with Horizontal(id="top"):
+            yield Vertical(self._panels["names"], self._table, id="learning")
+            yield VerticalScroll(self._panels["body"], id="side", can_focus=False)
+        yield self._panels["plot"]
+        yield self._journal
+        yield Footer(compact=True)
+
+    def on_mount(self) -> None:
+        self._journal.border_title = "Prints and messages"
+        self._journal.can_focus = False
+        self.set_interval(_FRAME_S, self._draw)
+
+    def action_start(self) -> None:
+        self.controls.start()
+
+    def action_stop(self) -> None:
+        self.controls.stop()
+
+    def action_judge(self, good: bool) -> None:
+        with self._lock:
+            self.controls.judge(good)
+
+    def action_force(self) -> None:
+        with self._lock:
+            name, behaviour = self._rows[self._table.cursor] if self._rows else ("", None)
+            state = self.picture.states.get(name)
+            if state and (behaviour or state.forced):
+                self.controls.force(name, None if behaviour == state.forced else behaviour)
+            else:
+                self.say("Choose a behaviour with the arrow keys, then press f.")
+
+    def action_freeze(self) -> None:
+        self.controls.freeze(not self.picture.frozen)
+
+    def action_move(self, rows: int) -> None:
+        if self.screen.has_class("reading"):
+            self._journal.scroll_relative(y=rows, animate=False)
+        else:
+            self._table.move_to(self._table.cursor + rows)
+
+    def action_widen_log(self) -> None:
+        self.screen.toggle_class("reading")
+        self._journal.scroll_end(animate=False)
+
+    def action_help(self) -> None:
+        self.push_screen(Help())
+
+    def _note(self, text: str, style: str) -> None:
+        stamp = clock_text(self.picture.robot_ms) + " "
+        self._unlogged.append(Text.assemble((stamp, "dim"), (plain(text), style)))
+
+    def _draw(self) -> None:
+        if not self.goes_on():
+            self.exit()
+            return
+        picture, width = self.picture, self._table.scrollable_content_region.width
+        with self._lock:
+            self._table.update(panels.rows(picture, width))
+            self._list_rows()
+            self._put("headline", panels.headline(picture, self._session.port, not self._session.trouble))
+            self._put("control", panels.control(picture, self.controls.held))
+            self._put("names", Text(panels.columns("trials", "mean", "estimate", "bonus").rjust(width)))
+            self._put("body", panels.body(picture, self._panels["body"].size.width))
+            if self._rows:
+                state, plot = picture.states[self._rows[self._table.cursor][0]], self._panels["plot"]
+                self._put("plot", panels.plot(state, *plot.size))
+                title = Text(f"Rewards of {one_line(state.info.name)}") + panels.last_result(state)
+                if title != self._shown.get("title"):
+                    plot.border_title = self._shown["title"] = title
+        follow = self._journal.is_vertical_scroll_end or not self.screen.has_class("reading")
+        for _ in range(len(self._unlogged)):
+            self._journal.write(self._unlogged.popleft(), scroll_end=follow)
+
+    def _list_rows(self) -> None:
+        states = self.picture.states
+        rows = [(name, behaviour) for name in states for behaviour in (None, *states[name].behaviours)]
+        if rows != self._rows:
+            self._rows = rows
+            # Begin at the state that is taught, or else the lowest, which runs the most.
+            first = next((name for name in states if states[name].is_taught), rows[-1][0] if rows else "")
+            self._table.move_to(rows.index((first, None)) + 1 if rows else 0)
+
+    def _put(self, name: str, text: Text) -> None:
+        if text != self._shown.get(name):
+            self._shown[name] = text
+            self._panels[name].update(text, layout=name == "body")

@@ -1,0 +1,97 @@
+"""What the keys do. None of it makes the screen wait for the robot."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from tropism.errors import TropismError
+from tropism_host.events import AnyEvent, Hello, Lost, Trial
+from tropism_host.link.session import Say, Session
+from tropism_host.link.waiting import wait_until
+from tropism_host.views.monitor.picture import Picture
+
+_REJOIN_S = 5.0
+
+
+class Controls:
+    """Commands go in the order of their keys, but a stop overtakes them all."""
+
+    def __init__(self, session: Session, picture: Picture, say: Say) -> None:
+        self.held: dict[str, bool] = {}
+        """By state, whether its running trial is good. The robot takes no reward until it has ended."""
+        self._session = session
+        self._picture = picture
+        self._say = say
+        self._stops = 0
+        self._worker = ThreadPoolExecutor(1, "tropism keys")
+
+    def start(self) -> None:
+        stops = self._stops
+
+        def start_unless_stopped() -> None:
+            if self._stops == stops:
+                self._session.start()
+                if self._stops != stops:
+                    self._session.stop()
+
+        self._send("Not started", start_unless_stopped)
+
+    def stop(self) -> None:
+        self._stops += 1
+        failure = "Not stopped yet; it will be as soon as it answers"
+        threading.Thread(target=self._attempt, args=[failure, self._session.stop], daemon=True).start()
+
+    def judge(self, good: bool) -> None:
+        picture = self._picture
+        if self._session.trouble:
+            self._say(f"Not rewarded: {self._session.trouble}")
+        elif state := picture.judged_state():
+            self.held[state.info.name] = good
+        elif picture.waiting:
+            self._reward(picture.waiting, good)
+        elif any(state.is_taught for state in picture.states.values()):
+            self._say("Not rewarded: no trial is running or waiting.")
+        else:
+            self._say("Not rewarded: this robot scores its own trials. Give a state reward=HOST to teach it.")
+
+    def force(self, state: str, behaviour: str | None) -> None:
+        self._send("Not forced", lambda: self._session.robot.force(state, behaviour))
+
+    def freeze(self, frozen: bool) -> None:
+        self._send("Not frozen" if frozen else "Still frozen", lambda: self._session.robot.freeze(frozen))
+
+    def observe(self, event: AnyEvent) -> None:
+        if isinstance(event, Trial) and event.state in self.held:
+            good = self.held.pop(event.state)
+            if event.waiting:
+                self._reward(event, good)
+            else:
+                self._say(f"Not rewarded: trial {event.id} was {event.outcome}.")
+        elif isinstance(event, Hello | Lost) and self.held:
+            self.held.clear()
+            self._say("Not rewarded: the end of the trial was not seen.")
+
+    def close(self) -> None:
+        """Call off commands that have not left, and wait for the one that has."""
+        self._worker.shutdown(cancel_futures=True)
+
+    def _reward(self, trial: Trial, good: bool) -> None:
+        reward = self._picture.states[trial.state].info.rewards[good]
+
+        def send() -> None:
+            # The end of a trial that was missed is recovered while the link is still being made.
+            wait_until(lambda: not self._session.trouble, _REJOIN_S)
+            self._session.robot.reward(trial, reward)
+            lesson = "; frozen, so it teaches nothing" if "frozen" in trial.how else ""
+            self._say(f"{'Good' if good else 'Bad'}: {reward} for {trial.behaviour} ({trial.id}){lesson}")
+
+        self._send("Not rewarded", send)
+
+    def _send(self, failure: str, command: Callable[[], None]) -> None:
+        self._worker.submit(self._attempt, failure, command)
+
+    def _attempt(self, failure: str, command: Callable[[], None]) -> None:
+        try:
+            command()
+        except TropismError as error:
+            self._say(f"{failure}: {error}")

@@ -1,0 +1,54 @@
+"""A run as one HTML page, which needs no other file, no network and no scripts."""
+
+from importlib.resources import files
+from pathlib import Path
+from xml.etree.ElementTree import tostring
+
+from tropism.errors import TropismError
+from tropism_host.runs.history import History
+from tropism_host.views.page.arena import arena_section
+from tropism_host.views.page.colours import choose_colours
+from tropism_host.views.page.markup import tag
+from tropism_host.views.page.sections import events_section, masthead, prints_section, state_section
+
+_MARK = "<!DOCTYPE html><!-- Made by Tropism, which may write over this file. -->"
+_TITLE = "What the robot learned"
+
+
+def check_page_path(path: Path) -> None:
+    """Raises TropismError unless a page can go to `path` without harm to anything but an earlier page."""
+    if not path.parent.is_dir():
+        raise TropismError(f"There is no folder {path.parent} for the page. Make it first.")
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(len(_MARK)) in (_MARK.encode(), b""):
+                return
+    if path.exists():
+        raise TropismError(f"{path} exists, and is not a page that Tropism made. Move it, or name another.")
+
+
+def write_page(history: History, path: Path) -> None:
+    check_page_path(path)
+    colours = choose_colours(history)
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag(
+            "meta",
+            http_equiv="Content-Security-Policy",
+            content="default-src 'none'; style-src 'unsafe-inline'",
+        ),
+        tag("title", _TITLE),
+        tag("style", files(__name__).joinpath("style.css").read_text(encoding="utf-8")),
+    )
+    body = tag(
+        "body",
+        masthead(history, _TITLE),
+        arena_section(history, colours),
+        *(state_section(history, state, colours) for state in history.states.values()),
+        events_section(history),
+        prints_section(history),
+    )
+    text = tostring(tag("html", head, body, lang="en"), encoding="unicode", method="html")
+    path.write_text(f"{_MARK}\n{text}\n", encoding="utf-8")

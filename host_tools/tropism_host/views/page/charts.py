@@ -1,0 +1,179 @@
+"""Charts against time. Lines stretch with the page, and labels are HTML, so both stay legible on a phone."""
+
+import math
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+
+from tropism_host.runs.history import StateHistory, TrialRecord
+from tropism_host.views.page.colours import OTHER, Colours
+from tropism_host.views.page.markup import polyline, tag
+
+_WIDTH, _HEIGHT = 2000, 1000
+_MAX_MARKS = 800  # with more trials than this, a lane shows shares
+_SLICES = 100
+_SAMPLES = 300
+_TIME_UNITS = (("h", 3_600_000), ("min", 60_000), ("s", 1000))
+
+
+class Line(NamedTuple):
+    name: str
+    colour: str
+    points: list[tuple[float, float]]
+
+
+class Timescale(NamedTuple):
+    """The horizontal axis of a state's charts. `marks` are moments at which a dashed line is drawn."""
+
+    duration_ms: int
+    marks: Sequence[int]
+
+    def x(self, ms: float) -> float:
+        return _WIDTH * min(1, max(0, ms / self.duration_ms))
+
+    def axis(self) -> Element:
+        unit, unit_ms = next((it for it in _TIME_UNITS if self.duration_ms >= 3 * it[1]), _TIME_UNITS[-1])
+        labels = (
+            tag(
+                "span",
+                f"{tick:g} {unit}" if tick else "0",
+                style=f"left:{self.x(tick * unit_ms) / _WIDTH:.1%}",
+            )
+            for tick in _ticks(0, self.duration_ms / unit_ms)
+        )
+        return tag("div.times", *labels)
+
+    def drawing(self, label: str, *shapes: Element) -> Element:
+        lines = "".join(
+            f"M{x} 0v{_HEIGHT}" for x in sorted({round(self.x(ms) / 20) * 20 for ms in self.marks})
+        )
+        return tag(
+            "svg",
+            *shapes,
+            tag("path.mark", d=lines) if lines else None,
+            viewBox=f"0 0 {_WIDTH} {_HEIGHT}",
+            preserveAspectRatio="none",
+            role="img",
+            aria_label=label,
+        )
+
+
+def choice_lanes(state: StateHistory, time: Timescale, colours: Colours) -> dict[str, Element]:
+    """For each behaviour, when it was played."""
+    trials = [trial for trial in state.trials if trial.start_ms is not None]
+    bars = _shares(trials, time) if len(trials) > _MAX_MARKS else _spans(trials, time)
+    lanes = {}
+    for name in state.tallies:
+        colour = colours.get((state.info.name, name), OTHER)
+        shapes = [
+            tag("path" if chosen else "path.steered", d=bars[name, chosen], fill=colour)
+            for chosen in (True, False)
+            if (name, chosen) in bars
+        ]
+        lanes[name] = time.drawing(f"When {name} was played", *shapes)
+    return lanes
+
+
+def learning_charts(state: StateHistory, time: Timescale, colours: Colours) -> list[Element]:
+    """What the state expected and what it earned, on one scale, so that noise does not pass for a trend."""
+    charts = {"What it expected of each behaviour": _estimates(state, time, colours)}
+    earned = [
+        (it.end_ms, it.reward) for it in state.trials if it.end_ms is not None and it.reward is not None
+    ]
+    if len(earned) > 1:
+        window = max(1, len(earned) // 8)
+        title = (
+            f"What it earned: a moving mean of {window:,} trials" if window > 1 else "What each trial earned"
+        )
+        charts[title] = [Line("reward", "currentColor", _moving_mean(earned, window))]
+    values = [value for lines in charts.values() for line in lines for _, value in line.points]
+    return [
+        _line_chart(title, lines, time, min(values), max(values)) for title, lines in charts.items() if lines
+    ]
+
+
+def _estimates(state: StateHistory, time: Timescale, colours: Colours) -> list[Line]:
+    moments = [time.duration_ms * index / _SAMPLES for index in range(_SAMPLES + 1)]
+    lines = []
+    for name, series in state.estimates.items():
+        places = ((ms, bisect_right(series, (ms, math.inf))) for ms in moments)
+        points = _without_level_runs([(ms, series[place - 1][1]) for ms, place in places if place])
+        lines.append(Line(name, colours.get((state.info.name, name), OTHER), points))
+    return sorted(lines, key=lambda line: line.colour != OTHER)
+
+
+def _moving_mean(points: list[tuple[int, float]], window: int) -> list[tuple[float, float]]:
+    totals = list(accumulate((value for _, value in points), initial=0.0))
+    ends = range(len(points), window // 4, -math.ceil(len(points) / _SAMPLES))
+    spans = ((max(0, end - window), end) for end in reversed(ends))
+    return [(points[end - 1][0], (totals[end] - totals[start]) / (end - start)) for start, end in spans]
+
+
+def _line_chart(title: str, lines: list[Line], time: Timescale, low: float, high: float) -> Element:
+    margin = round((high - low) / 25, 6) or 1
+    low, high = low - margin, high + margin
+
+    def height(value: float) -> float:
+        return (high - value) / (high - low)
+
+    ticks = _ticks(low, high)
+    grid = tag("path.grid", d="".join(f"M0 {height(tick) * _HEIGHT:.0f}h{_WIDTH}" for tick in ticks))
+    curves = (
+        tag(
+            "path.line",
+            tag("title", name),
+            d=polyline((time.x(ms), height(value) * _HEIGHT) for ms, value in points),
+            stroke=colour,
+        )
+        for name, colour, points in lines
+    )
+    labels = (tag("span", f"{tick:.7g}", style=f"top:{height(tick):.1%}") for tick in ticks)
+    plot = tag("div.plot", time.drawing(title, grid, *curves), *labels)
+    return tag("figure.chart", tag("figcaption", title), plot, time.axis())
+
+
+def _spans(trials: Iterable[TrialRecord], time: Timescale) -> dict[tuple[str, bool], str]:
+    bars: dict[tuple[str, bool], str] = defaultdict(str)
+    for trial in trials:
+        left = round(time.x(trial.start_ms or 0))
+        width = max(3, round(time.x(trial.end_ms or 0)) - left)
+        bars[trial.behaviour, trial.how == "policy"] += _bar(left, width, _HEIGHT)
+    return bars
+
+
+def _shares(trials: Iterable[TrialRecord], time: Timescale) -> dict[tuple[str, bool], str]:
+    """Each behaviour's share of the trials in each slice of time, the policy's own choices lowest."""
+    width = _WIDTH // _SLICES
+    slices: dict[int, Counter[tuple[str, bool]]] = defaultdict(Counter)
+    for trial in trials:
+        index = min(_SLICES - 1, int(time.x(trial.start_ms or 0) / width))
+        slices[index][trial.behaviour, trial.how == "policy"] += 1
+    bars: dict[tuple[str, bool], str] = defaultdict(str)
+    for index, plays in slices.items():
+        total = plays.total()
+        for (name, chosen), count in plays.items():
+            stacked = count if chosen else count + plays[name, True]
+            bars[name, chosen] += _bar(index * width, width, round(_HEIGHT * stacked / total))
+    return bars
+
+
+def _bar(left: int, width: int, height: int) -> str:
+    return f"M{left} {_HEIGHT}v-{height}h{width}v{height}z"
+
+
+def _without_level_runs(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    return [
+        point
+        for index, point in enumerate(points)
+        if index in (0, len(points) - 1) or not points[index - 1][1] == point[1] == points[index + 1][1]
+    ]
+
+
+def _ticks(low: float, high: float) -> list[float]:
+    """Two to six round numbers from `low` to `high`."""
+    magnitude = 10 ** math.floor(math.log10((high - low) / 5))
+    step = next(factor * magnitude for factor in (1, 2, 5, 10) if factor * magnitude * 5.5 > high - low)
+    return [index * step for index in range(math.ceil(low / step), math.floor(high / step) + 1)]

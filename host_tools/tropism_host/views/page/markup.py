@@ -1,0 +1,40 @@
+"""The page is built as a tree, so that a name or a print can only ever be text."""
+
+from collections.abc import Iterable
+from xml.etree.ElementTree import Element
+
+from tropism_host.views.terminal import plain
+
+Child = Element | str | None
+
+
+def tag(name: str, /, *children: Child, **attributes: object) -> Element:
+    """`name` may carry classes, as in `div.chart.wide`. An underscore in an attribute is a hyphen."""
+    name, *classes = name.split(".")
+    element = Element(name, {"class": " ".join(classes)} if classes else {})
+    for key, value in attributes.items():
+        element.set(key.replace("_", "-"), plain(f"{value:.6g}" if isinstance(value, float) else str(value)))
+    for child in children:
+        if isinstance(child, Element):
+            element.append(child)
+        elif child and len(element):
+            element[-1].tail = (element[-1].tail or "") + plain(child)
+        elif child:
+            element.text = (element.text or "") + plain(child)
+    return element
+
+
+def polyline(points: Iterable[tuple[float, float]]) -> str:
+    """SVG path data, in whole units and relative steps, which keeps a long line small."""
+    steps: list[str] = []
+    last_x = last_y = 0
+    for x, y in points:
+        step = round(x) - last_x, round(y) - last_y
+        if step != (0, 0) or not steps:
+            steps.append(f"{step[0]} {step[1]}")
+            last_x, last_y = round(x), round(y)
+    return f"M{steps[0]}l{' '.join(steps[1:]) or '0 0'}".replace(" -", "-")
+
+
+def swatch(colour: str) -> Element:
+    return tag("i.swatch", style=f"background:{colour}")

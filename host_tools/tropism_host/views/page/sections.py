@@ -1,0 +1,122 @@
+"""The parts of the page that are mostly words: its head, each state, the events and the prints."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
+from xml.etree.ElementTree import Element
+
+from tropism_host.runs.history import History, Notice, StateHistory
+from tropism_host.runs.run_clock import clock_text
+from tropism_host.views.learned import describe_state, remarks, since_change
+from tropism_host.views.page.charts import Timescale, choice_lanes, learning_charts
+from tropism_host.views.page.colours import OTHER, Colours
+from tropism_host.views.page.markup import swatch, tag
+from tropism_host.views.wording import counted, reward_text
+
+_SHOWN_NOTICES = 100  # from each end of the run
+
+
+def masthead(history: History, title: str) -> Element:
+    facts = {"Robot time": clock_text(history.duration_ms), "Trials": f"{len(history.trials):,}"}
+    if history.track.scenes:
+        facts["World"] = history.track.scenes[-1][1].name
+    for hello in history.hellos[:1]:
+        facts |= {"Board": hello.board, "Seed": str(hello.seed)}
+        facts["Date"] = f"{datetime.fromtimestamp(hello.host_time):%Y-%m-%d %H:%M}"
+    warnings = [tag("li", remark) for remark in remarks(history)]
+    return tag(
+        "header",
+        tag("p.brand", "Tropism"),
+        tag("h1", title),
+        tag("dl", *(tag("div", tag("dt", name), tag("dd", value)) for name, value in facts.items())),
+        tag("ul.remarks", *warnings) if warnings else None,
+        tag(
+            "div.verdicts", *(_verdict(state) for state in history.states.values() if len(state.tallies) > 1)
+        ),
+    )
+
+
+def state_section(history: History, state: StateHistory, colours: Colours) -> Element:
+    reboots = [notice.ms for notice in history.notices if notice.kind == "reboot"]
+    time = Timescale(max(1000, history.duration_ms), state.changes + reboots)
+    keys = {
+        "Dashed lines: the policy noticed that the world changed.": state.changes and not reboots,
+        "Dashed lines: the robot rebooted.": reboots and not state.changes,
+        "Dashed lines: a reboot, or a change that the policy noticed.": reboots and state.changes,
+        "Pale trials were forced or frozen.": any(trial.how != "policy" for trial in state.trials),
+    }
+    key = " ".join(text for text, applies in keys.items() if applies)
+    return tag(
+        "section",
+        tag("h2", state.info.name, tag("small", " " + describe_state(state))),
+        tag("table.tallies", *_tally_rows(state, time, colours)),
+        tag("div.charts", *learning_charts(state, time, colours)),
+        tag("p.key", key) if key else None,
+    )
+
+
+def events_section(history: History) -> Element | None:
+    notices = history.notices
+    rows = [_notice_row(notice) for notice in notices[:_SHOWN_NOTICES]]
+    if (hidden := len(notices) - 2 * _SHOWN_NOTICES) > 0:
+        rows.append(_gap(hidden, "event"))
+    rows += map(_notice_row, notices[_SHOWN_NOTICES:][-_SHOWN_NOTICES:])
+    return tag("section", tag("h2", "What happened"), tag("ol.log", *rows)) if rows else None
+
+
+def prints_section(history: History) -> Element | None:
+    def rows(prints: list[tuple[int, str]]) -> list[Element]:
+        return [tag("li", tag("time", clock_text(ms)), tag("samp", text)) for ms, text in prints]
+
+    if not history.print_count:
+        return None
+    hidden = history.print_count - len(history.first_prints) - len(history.last_prints)
+    gap = _gap(hidden, "line") if hidden else None
+    log = tag("ol.log", *rows(history.first_prints), gap, *rows(list(history.last_prints)))
+    return tag("section", tag("h2", "What the program printed"), log)
+
+
+def _verdict(state: StateHistory) -> Element:
+    """Plain facts only: whether a lead is more than luck takes several seeds to say."""
+    best = state.best
+    if best:
+        tally = state.evidence[best]
+        mean = reward_text(tally.mean, state.info.rewards)
+        headline, earned = (
+            best,
+            f"The best mean reward{since_change(state)}: {mean} over {counted(tally.trials, 'trial')}. ",
+        )
+    else:
+        headline, earned = "No leader", "Nothing was scored. " if not state.scored else ""
+    chosen = [trial.behaviour for trial in state.trials if trial.how == "policy"]
+    late, lately = chosen[len(chosen) * 3 // 4 :], ""
+    if len(late) > 1:
+        favourite, plays = max(Counter(late).items(), key=lambda item: (item[1], item[0] == best))
+        who = "The robot chose it" if favourite == best else f"Lately the robot chose {favourite} most,"
+        lately = f"{who} in {plays:,} of the last {len(late):,} trials."
+    return tag("div.verdict", tag("span", state.info.name), tag("strong", headline), tag("p", earned, lately))
+
+
+def _tally_rows(state: StateHistory, time: Timescale, colours: Colours) -> Iterator[Element]:
+    headings = ("Behaviour", "Trials", "Mean", "When it was played")
+    yield tag("tr", *(tag("th", heading, scope="col") for heading in headings))
+    lanes, best = choice_lanes(state, time, colours), state.best
+    for name, tally in state.tallies.items():
+        yield tag(
+            "tr.best" if name == best else "tr",
+            tag("th", swatch(colours.get((state.info.name, name), OTHER)), name, scope="row"),
+            tag("td", f"{len(state.trials) if state.info.reward_kind == 'none' else tally.trials:,}"),
+            tag("td", reward_text(tally.mean, state.info.rewards)),
+            tag("td.lane", lanes[name]),
+        )
+    yield tag("tr.axis", tag("td.lane", time.axis()))
+
+
+def _notice_row(notice: Notice) -> Element:
+    text = f"stopped on a fault: {notice.text}" if notice.kind == "fault" else notice.text
+    detail = tag("pre", notice.detail) if notice.detail else None
+    return tag(f"li.{notice.kind}", tag("time", clock_text(notice.ms)), tag("div", text, detail))
+
+
+def _gap(count: int, noun: str) -> Element:
+    return tag("li.gap", tag("time", "…"), f"{counted(count, noun)} left out")

@@ -1,0 +1,1 @@
+"""The simulated world, and the body of the robot in it."""

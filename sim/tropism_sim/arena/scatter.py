@@ -1,0 +1,57 @@
+"""Laying out a world's posts, predators and food that come with a `count` and a spread."""
+
+import math
+from collections.abc import Iterator, Sequence
+from random import Random
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from tropism_sim.arena.world import Box, Disc, Post, World, WorldError, label
+
+FOOD_GAP_MM = 40
+PASSAGE_MM = 350  # Round anything solid, for a robot to get by.
+TRIES = 200
+
+Kind = TypeVar("Kind", bound=Disc)
+
+
+def lay_out(world: World, start: Post) -> World:
+    """The same world with every thing in a place of its own. A run's seed does not move them."""
+    # A robot of any usual size fits in the passage round its centre, so all such robots share a layout.
+    start = replace(start, radius_mm=max(0, start.radius_mm - PASSAGE_MM))
+    placed: list[Disc | Box] = [
+        start,
+        *world.box,
+        *(disc for disc in (*world.post, *world.predator) if not disc.is_scattered()),
+    ]
+    posts = tuple(_singles("post", world.post, placed, PASSAGE_MM, PASSAGE_MM))
+    predators = tuple(_singles("predator", world.predator, [*placed, *posts], PASSAGE_MM, PASSAGE_MM))
+    food = tuple(_singles("food", world.food, (*world.box, *posts), FOOD_GAP_MM, 0))
+    return replace(world, post=posts, predator=predators, food=food)
+
+
+def _singles(
+    table: str, discs: Sequence[Kind], solids: Sequence[Disc | Box], gap_mm: float, clearance_mm: float
+) -> Iterator[Kind]:
+    for index, disc in enumerate(discs):
+        if not disc.is_scattered():
+            yield disc
+            continue
+        random = Random(f"{table} {index}")
+        spots: list[tuple[float, float]] = []
+        while len(spots) < disc.count:
+            for _ in range(TRIES):
+                x = round(disc.x_mm + random.uniform(-1, 1) * disc.spread_x_mm)
+                y = round(disc.y_mm + random.uniform(-1, 1) * disc.spread_y_mm)
+                if all(math.dist((x, y), spot) >= 2 * disc.radius_mm + gap_mm for spot in spots) and all(
+                    solid.distance(x, y) >= disc.radius_mm + clearance_mm for solid in solids
+                ):
+                    break
+            else:
+                raise WorldError(
+                    f"{label(table, index)}, count: there is room for only {len(spots)}. "
+                    "Lower it, or raise spread_x_mm and spread_y_mm."
+                )
+            spots.append((x, y))
+            yield replace(disc, x_mm=x, y_mm=y, count=1, spread_x_mm=0, spread_y_mm=0)

@@ -1,0 +1,139 @@
+"""Reading a world from TOML. Every refusal names the file and the key."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from tropism_host.files import find_file, read_text
+from tropism_sim.arena.scatter import lay_out
+from tropism_sim.arena.world import (
+    FORMAT,
+    LIMITS,
+    Box,
+    Food,
+    Lamp,
+    Post,
+    Predator,
+    Robot,
+    Table,
+    Thing,
+    World,
+    WorldError,
+    label,
+)
+
+SHIPPED = Path(__file__).parent / "worlds"
+DEFAULT_WORLD = "paper"
+
+_LISTS: dict[str, type[Thing]] = {"post": Post, "box": Box, "food": Food, "predator": Predator, "lamp": Lamp}
+_PLAIN_WORDS = {
+    "Object missing required field": "it needs the key",
+    "Expected `array`, got `object`": "its heading needs double brackets",
+    "Expected `object`, got `array`": "its heading needs single brackets",
+    "Expected": "expected",
+    "`float | null`": "a number",
+    "`float`": "a number",
+    "`int`": "a whole number",
+    "`str`": "text",
+    "`bool`": "true or false",
+    "`array`": "a list",
+    "`object`": "a table",
+}
+
+
+def load_world(name_or_path: str | Path, robot_radius_mm: float) -> World:
+    """A checked world, with all that is scattered laid out."""
+    path = find_file(name_or_path, "world", SHIPPED, ".toml")
+    try:
+        world = _convert(_parse(read_text(path)))
+        x, y = world.start()
+        start = Post(x_mm=x, y_mm=y, radius_mm=robot_radius_mm)
+        _check(world, start)
+        return lay_out(replace(world, name=world.name or path.stem), start)
+    except WorldError as error:
+        raise WorldError(f"{path}: {error}") from None
+
+
+def _parse(text: str) -> Any:
+    try:
+        return _tidy_keys(tomllib.loads(text))
+    except (ValueError, RecursionError) as error:
+        line = re.search(r"at line (\d+)", str(error))
+        quoted = ": " + repr(text.split("\n")[int(line[1]) - 1][:80]) if line else "."
+        raise WorldError(f"not valid TOML: {error}{quoted}") from None
+
+
+def _tidy_keys(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_tidy_keys(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    tidy = {}
+    for spelling, item in value.items():
+        key = spelling.lower().replace("-", "_")
+        if key in tidy:
+            raise WorldError(f"{key} is given twice, in two spellings. Keep one.")
+        tidy[key] = _tidy_keys(item)
+    return tidy
+
+
+def _convert(document: dict[str, Any]) -> World:
+    version = document.get("format")
+    if isinstance(version, int) and version != FORMAT:
+        raise WorldError(f"format: this Tropism reads format {FORMAT}, not {version}.")
+    try:
+        return msgspec.convert(document, World)
+    except msgspec.ValidationError as error:
+        raise WorldError(_reword(str(error))) from None
+
+
+def _reword(message: str) -> str:
+    problem, _, at = message.partition(" - at `$.")
+    key = re.sub(r"(\w+)\[(\d+)\]", lambda part: label(part[1], int(part[2])), at.rstrip("`"))
+    if unknown := re.fullmatch("Object contains unknown field `(.*)`", problem, re.DOTALL):
+        tables: dict[str, type[Table]] = {**_LISTS, "robot": Robot, "": World}
+        keys = tables[re.split(r"\W", at)[0]].__struct_fields__
+        near = difflib.get_close_matches(unknown[1], keys, n=1, cutoff=0.4)
+        cure = f"Did you mean {near[0]}?" if near else f"The keys are {', '.join(keys)}."
+        problem = f"unknown key {unknown[1]!r}. {cure}"
+    else:
+        for jargon, words in _PLAIN_WORDS.items():
+            problem = problem.replace(jargon, words)
+        problem = re.sub(r"`|\.0$", "", problem) + "."
+    return f"{key.replace('.', ', ')}: {problem}" if key else problem
+
+
+def _labelled(world: World, *tables: str) -> Iterator[tuple[str, Any]]:
+    for table in tables:
+        for index, thing in enumerate(getattr(world, table)):
+            yield label(table, index), thing
+
+
+def _check(world: World, start: Post) -> None:
+    for table, limit in LIMITS.items():
+        if (count := sum(getattr(thing, "count", 1) for thing in getattr(world, table))) > limit:
+            raise WorldError(f"[[{table}]]: there are {count} in all, and the limit is {limit}.")
+    sides = world.width_mm, world.height_mm
+    for name, thing in (("robot", start), *_labelled(world, *_LISTS)):
+        for axis, centre, reach, side in zip(
+            "xy", (thing.x_mm, thing.y_mm), thing.reach(), sides, strict=True
+        ):
+            if not reach <= centre <= side - reach:
+                raise WorldError(
+                    f"{name}, {axis}_mm: it reaches from {centre - reach:g} to {centre + reach:g}, "
+                    f"and the walls are at 0 and {side:g}. Move it inside."
+                )
+    for name, mover in (("robot", start), *_labelled(world, "predator")):
+        for other, obstacle in _labelled(world, "post", "box"):
+            placed = not (mover.is_scattered() or obstacle.is_scattered())
+            if placed and obstacle.distance(mover.x_mm, mover.y_mm) < mover.radius_mm:
+                raise WorldError(f"{name}, x_mm and y_mm: it starts inside {other}. Move one of them.")
+    for name, visitor in _labelled(world, "food", "predator"):
+        if visitor.until_minute is not None and visitor.until_minute <= visitor.from_minute:
+            raise WorldError(f"{name}, until_minute: it must be later than from_minute.")

@@ -1,0 +1,1 @@
+"""Many runs at once: `tropism compare` and `tropism textbook`."""

@@ -1,0 +1,56 @@
+"""A folder of results, in which only an untouched earlier result is ever replaced."""
+
+import csv
+import hashlib
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from tropism.errors import TropismError
+from tropism_host.views.spreadsheet import text_cell
+
+_DIGESTS = ".tropism-results.v1"  # The SHA-256 of each file that was written here, one to a line.
+
+
+def check_files(folder: Path, names: Iterable[str]) -> None:
+    """Call this before a long run: it raises what `write_files` would."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not existing.is_dir():
+        raise TropismError(f"{existing} is a file. Give -o a folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / _DIGESTS).open("a+b") as digests:
+        digests.seek(0)
+        known = digests.read().split()
+    for path in (folder / name for name in names):
+        if path.exists() and not (path.is_file() and _digest(path.read_bytes()) in known):
+            raise TropismError(
+                f"{path} is not an earlier result, or has been edited since. "
+                "Move it, or give -o another folder."
+            )
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    check_files(folder, files)
+    with (folder / _DIGESTS).open("ab") as digests:
+        digests.writelines(_digest(content) + b"\n" for content in files.values())
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+
+
+def csv_file(rows: Sequence[Mapping[str, object]]) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(rows[0])
+    writer.writerows(map(_cell, row.values()) for row in rows)
+    # Excel takes a CSV file for UTF-8 only if it starts with a byte order mark.
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    return text_cell(value) if isinstance(value, str) else value
+
+
+def _digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest().encode()

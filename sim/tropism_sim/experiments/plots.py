@@ -1,0 +1,84 @@
+"""Plots of means with their confidence intervals. They need no display, and draw any name as it is spelt."""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from tropism_host.runs.stats import Curve, Estimate
+
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c564b")
+GREY, BLACK = "#8a8f98", "#222222"
+
+_PANEL_INCHES = 5.6
+_FEW_POINTS = 20
+_STYLE = {
+    "text.parse_math": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 11,
+    "grid.color": "#e8e8e8",
+    "legend.fontsize": 9,
+    "legend.edgecolor": "none",
+    "savefig.dpi": 120,
+}
+
+
+class Line(NamedTuple):
+    label: str
+    curve: Curve
+    colour: str
+    dashed: bool = False
+
+
+class Dot(NamedTuple):
+    label: str
+    estimate: Estimate
+    colour: str
+
+
+@contextmanager
+def drawing(title: str, caption: str, rows: int, columns: int, row_inches: float = 3.6) -> Iterator[Figure]:
+    """A figure with a grid of `.axes`. Draw on it, and call `png`, within the block."""
+    with style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = Figure(figsize=(columns * _PANEL_INCHES, rows * row_inches + 0.8), layout="constrained")
+        # Matplotlib's own wrapping would take dollar signs for mathematics.
+        figure.suptitle(textwrap.fill(title, 80), fontsize=14, fontweight="bold")
+        figure.supxlabel(caption, fontsize=9, color="#555555")
+        figure.subplots(rows, columns)
+        yield figure
+
+
+def draw_lines(axes: Axes, lines: Sequence[Line], x_label: str, y_label: str, legend: bool = True) -> None:
+    handles = []
+    for _, (x, mean, margin), colour, dashed in lines:
+        axes.fill_between(x, mean - margin, mean + margin, color=colour, alpha=0.14, linewidth=0)
+        stroke = ("." if len(x) <= _FEW_POINTS else "") + ("--" if dashed else "-")
+        handles += axes.plot(x, mean, stroke, color=colour, linewidth=1.6)
+    axes.set(xlabel=x_label, ylabel=y_label)
+    axes.set_xlim(left=0)
+    if legend:
+        axes.legend(handles, [line.label for line in lines])
+
+
+def draw_dots(axes: Axes, dots: Sequence[Dot], x_label: str) -> None:
+    for row, dot in enumerate(dots):
+        axes.errorbar(dot.estimate.mean, row, xerr=dot.estimate.margin, fmt="o", color=dot.colour, capsize=3)
+    axes.set_yticks(range(len(dots)), [dot.label for dot in dots])
+    axes.set(xlabel=x_label, ylim=(len(dots) - 0.5, -0.5))
+
+
+def png(figure: Figure) -> bytes:
+    image = io.BytesIO()
+    figure.savefig(image, format="png")
+    return image.getvalue()

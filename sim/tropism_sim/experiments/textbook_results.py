@@ -1,0 +1,117 @@
+"""A textbook experiment in the terminal, as JSON, and as a plot and CSV files."""
+
+from pathlib import Path
+
+from tropism_host.runs.stats import Estimate
+from tropism_host.views.terminal import out
+from tropism_sim.experiments.folder import csv_file
+from tropism_sim.experiments.plots import BLACK, COLOURS, Line, draw_lines, drawing, png
+from tropism_sim.experiments.tables import columns, print_table, with_margin
+from tropism_sim.experiments.textbook.experiments import Case, Experiment
+from tropism_sim.experiments.textbook.running import Findings
+
+_AXES = {"reward": "Mean reward", "optimal_pct": "Optimal plays (%)", "regret": "Regret"}
+
+
+def file_names(experiment: Experiment) -> list[str]:
+    return [experiment.name + ending for ending in (".png", ".csv", "-curves.csv")]
+
+
+def files(findings: Findings) -> dict[str, bytes]:
+    totals = [row | _setting(findings) for row in _totals(findings)]
+    contents = _plot(findings), csv_file(totals), csv_file(_curves(findings))
+    return dict(zip(file_names(findings.experiment), contents, strict=True))
+
+
+def summary(findings: Findings, folder: Path) -> dict[str, object]:
+    limit = findings.experiment.limit
+    return {
+        **_setting(findings),
+        "results": _totals(findings),
+        "limit": limit and {"label": limit.label, "regret": limit.regret(findings.experiment.plays)},
+        "files": [str(folder / name) for name in file_names(findings.experiment)],
+    }
+
+
+def show(findings: Findings) -> None:
+    experiment = findings.experiment
+    out.print(f"{experiment.name}: {experiment.title}", style="bold")
+    out.print(f"{experiment.lesson}\n{_method(findings)}\n", soft_wrap=False)
+    print_table(
+        ["", "mean\nreward", f"% optimal,\nlast {experiment.last_plays}", "\nregret"],
+        ([_row(findings, case) for case in cases] for cases in experiment.groups.values()),
+    )
+    if limit := experiment.limit:
+        out.print(f"{limit.label}: a regret of {limit.regret(experiment.plays):.2f}")
+    out.print()
+
+
+def _setting(findings: Findings) -> dict[str, object]:
+    experiment = findings.experiment
+    return {
+        "plays": experiment.plays,
+        "last_plays": experiment.last_plays,
+        "runs": findings.runs,
+        "seed": findings.seed,
+    }
+
+
+def _method(findings: Findings) -> str:
+    plays = findings.experiment.plays
+    return f"{findings.runs:,} runs of {plays:,} plays, seed {findings.seed}, with 95% confidence intervals"
+
+
+def _row(findings: Findings, case: Case) -> list[str]:
+    totals = findings.outcomes[case].totals
+    repeated = sum(other.label == case.label for other in findings.outcomes) > 1
+    return [
+        f"{case.task.name}: {case.label}" if repeated else case.label,
+        with_margin(totals["reward"], 3),
+        with_margin(totals["optimal_pct"], 1),
+        with_margin(totals["regret"], 2 if findings.experiment.plays < 100 else 1),
+    ]
+
+
+def _totals(findings: Findings) -> list[dict[str, object]]:
+    rows = []
+    for case, outcome in findings.outcomes.items():
+        row: dict[str, object] = {"task": case.task.name, "name": case.label, "policy": case.policy}
+        for measure, estimate in outcome.totals.items():
+            row |= columns(measure, estimate)
+        rows.append(row)
+    return rows
+
+
+def _curves(findings: Findings) -> list[dict[str, object]]:
+    rows = []
+    for case, outcome in findings.outcomes.items():
+        for point, play in enumerate(outcome.curves["reward"].x):
+            row: dict[str, object] = {"task": case.task.name, "name": case.label, "play": round(play)}
+            for measure, curve in outcome.curves.items():
+                mean, margin = curve.mean[point], curve.margin[point]
+                row |= columns(measure, Estimate(mean, mean - margin, mean + margin))
+            if findings.limit:
+                row["regret_limit"] = findings.limit.mean[point]
+            rows.append(row)
+    return rows
+
+
+def _plot(findings: Findings) -> bytes:
+    experiment = findings.experiment
+    groups, measures = experiment.groups, experiment.measures
+    with drawing(experiment.title, _method(findings), len(groups), len(measures)) as figure:
+        panels = iter(figure.axes)
+        for title, cases in groups.items():
+            for measure in measures:
+                axes, first = next(panels), measure == measures[0]
+                lines = [
+                    Line(case.label, findings.outcomes[case].curves[measure], colour)
+                    for case, colour in zip(cases, COLOURS, strict=False)
+                ]
+                if measure == "regret" and experiment.limit and findings.limit:
+                    lines.append(Line(experiment.limit.label, findings.limit, BLACK, dashed=True))
+                draw_lines(axes, lines, "Plays", _AXES[measure], legend=first)
+                axes.set_title(title if first else "")
+                if measure == "optimal_pct":
+                    axes.set_ylim(0, 100)
+        return png(figure)
