@@ -1,10 +1,18 @@
-"""Finding and reading the files that users name: programs and worlds."""
+"""Finding, reading and writing the files that users name."""
 
+import os
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
+
+from boltons.fileutils import atomic_save
 
 from tropism.errors import TropismError
 
 MAX_BYTES = 1_000_000
+_FOLDERS_OF_STREAMS = ("/dev", "/dev/fd", "/proc/self/fd")
 
 
 def shipped_names(folder: Path, suffix: str) -> list[str]:
@@ -33,3 +41,57 @@ def read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise TropismError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+
+
+def check_output(
+    path: Path,
+    overwrite: bool = False,
+    is_ours: Callable[[Path], bool] = lambda _: False,
+    cure: str = "Name another file, or add --overwrite.",
+) -> None:
+    """Refuse, before the work, a path that cannot be written or holds something that is not ours to replace."""
+    target = Path(os.path.realpath(path))
+    if target.is_dir():
+        raise TropismError(f"{path} is a folder. Name a file.")
+    if is_stream(path):
+        return
+    if not target.parent.is_dir():
+        raise TropismError(f"There is no folder {target.parent} to write {path.name} in. Make it first.")
+    if not all(os.access(place, os.W_OK) for place in (target, target.parent) if place.exists()):
+        raise TropismError(f"{path} or its folder is read-only. Name another file.")
+    if target.exists() and target.stat().st_size and not (overwrite or is_ours(path)):
+        raise TropismError(f"{path} already exists. {cure}")
+
+
+def is_stream(path: Path) -> bool:
+    """A device or a pipe. /dev/stdout is one even when the shell has pointed it at a file."""
+    return path.exists() and (not path.is_file() or path.absolute().parent.as_posix() in _FOLDERS_OF_STREAMS)
+
+
+@contextmanager
+def replacing(path: Path | str) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path`, or of what it links to, once all of it is safe on the disk."""
+    path, target = Path(path), Path(os.path.realpath(path))
+    check_output(path, overwrite=True)
+    part = target.with_name(f".tropism-{secrets.token_hex(8)}.part")
+    try:
+        with path.open("ab") if is_stream(path) else atomic_save(str(target), part_file=part.name) as file:
+            yield file
+    except OSError as error:
+        if error.filename not in (None, str(path), str(part)):
+            raise
+        raise TropismError(f"{path} could not be written: {error.strerror or error}.") from None
+    finally:
+        with suppress(OSError):
+            part.unlink()  # which a full disk leaves behind
+    with suppress(OSError):  # Not every system can sync a folder.
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def write_file(path: Path | str, content: bytes | str) -> None:
+    with replacing(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)

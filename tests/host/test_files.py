@@ -1,0 +1,67 @@
+"""The one way of writing a file."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tropism.errors import TropismError
+from tropism_host.files import check_output, replacing, write_file
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs links, modes and devices")
+
+
+def python(script, **options):
+    script = "from tropism_host.files import write_file\n" + script
+    return subprocess.run([sys.executable, "-c", script], stderr=subprocess.PIPE, text=True, **options)
+
+
+@posix
+def test_a_link_stays_a_link_and_a_mode_stays(tmp_path):
+    link, target = tmp_path / "link", tmp_path / "target"
+    link.symlink_to("target")
+    write_file(link, "first")
+    target.chmod(0o640)
+    write_file(link, "é\n")
+    assert link.is_symlink()
+    assert (target.read_bytes(), target.stat().st_mode & 0o777) == ("é\n".encode(), 0o640)
+
+
+def test_the_old_content_stays_until_the_new_is_whole(tmp_path):
+    write_file(path := tmp_path / ("n" * 250), b"old")
+    with pytest.raises(KeyboardInterrupt), replacing(path) as file:
+        file.write(b"half")
+        raise KeyboardInterrupt
+    assert [kept.read_bytes() for kept in tmp_path.iterdir()] == [b"old"]
+
+
+@posix
+@pytest.mark.parametrize("size", [200, 200_000])
+def test_a_full_disk_is_an_error_that_names_the_file_and_loses_nothing(tmp_path, size):
+    write_file(tmp_path / "t.csv", b"old")
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))\n"
+    done = python(full + f"write_file('t.csv', bytes({size}))", cwd=tmp_path)
+    assert "TropismError: t.csv could not be written: File too large" in done.stderr
+    assert [kept.read_bytes() for kept in tmp_path.iterdir()] == [b"old"]
+
+
+@posix
+def test_standard_output_is_written_and_not_replaced(tmp_path):
+    script = "write_file('/dev/stdout', 'new')"
+    assert python(script, stdout=subprocess.PIPE).stdout == "new"
+    write_file(log := tmp_path / "log", "old ")
+    with log.open("a") as appended:
+        python(script, stdout=appended)
+    assert log.read_text() == "old new"
+
+
+def test_what_is_not_ours_is_refused(tmp_path):
+    write_file(path := tmp_path / "theirs", "")
+    check_output(path)
+    write_file(path, "theirs")
+    check_output(path, overwrite=True)
+    check_output(path, is_ours=lambda found: found.read_text() == "theirs")
+    for refused, cause in ((path, "--overwrite"), (tmp_path, "is a folder"), (tmp_path / "a/b", "no folder")):
+        with pytest.raises(TropismError, match=cause):
+            check_output(refused)
