@@ -49,12 +49,12 @@ async def measure(port: str, hours: int) -> None:
     try:
         async with app.run_test(size=(80, 24)):
             session.start()
-            began_ms, began = app.picture.robot_ms, time.monotonic()
+            began_ms, began = app.history.robot_ms, time.monotonic()
             print("| Hour | Events | Python's blocks | Resident MB | Wall s |", file=sys.__stdout__)
             for hour in range(1, hours + 1):
-                while app.picture.robot_ms - began_ms < hour * HOUR_MS:
-                    if session.trouble or app.picture.fault:
-                        raise SystemExit(session.trouble or app.picture.fault)
+                while app.history.robot_ms - began_ms < hour * HOUR_MS:
+                    if session.trouble or app.history.fault:
+                        raise SystemExit(session.trouble or str(app.history.fault))
                     await asyncio.sleep(0.1)
                 gc.collect()
                 figures = f"{events:,} | {sys.getallocatedblocks():,} | {resident_mb():.1f}"

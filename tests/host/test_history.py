@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from bench import steady
 from tropism import State
 from tropism_host.events import Hello, Lost, Print, Sense
-from tropism_host.runs.history import KEPT_PRINTS
+from tropism_host.runs.history import EXCERPT_END
 from tropism_host.runs.run_clock import RunClock, clock_text
 from tropism_host.views.learned import print_learned, remarks
 from witness import BEHAVIOURS, Witness, history_of, program, taught
@@ -176,12 +176,9 @@ def test_names_stay_text_in_the_terminal(capsys):
 
 def test_prints_are_kept_from_both_ends():
     history = history_of(Print(host_time=0, robot_ms=0, text=str(index)) for index in range(5000))
-    assert (history.first_prints[0][1], history.last_prints[-1][1], history.print_count) == (
-        "0",
-        "4999",
-        5000,
-    )
-    assert len(history.first_prints) == len(history.last_prints) == KEPT_PRINTS
+    kept = [int(event.text) for _, event in [*history.prints.first, *history.prints.last]]
+    assert kept == [*range(EXCERPT_END), *range(5000 - EXCERPT_END, 5000)]
+    assert history.prints.left_out == 5000 - len(kept)
 
 
 def test_the_run_s_clock_survives_rejoining_after_the_robot_s_has_wrapped():

@@ -25,8 +25,7 @@ from tropism_host.link.session import Session
 from tropism_host.runs.recording import Recording
 from tropism_host.views.monitor import app as app_module
 from tropism_host.views.monitor import lines
-from tropism_host.views.monitor.app import MAX_LOGGED, Help, Monitor
-from tropism_host.views.monitor.picture import MAX_PLOTTED
+from tropism_host.views.monitor.app import MAX_LOGGED, MAX_PLOTTED, Help, Monitor
 from tropism_host.views.monitor.watch import watch
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs a pty or POSIX signals")
@@ -174,7 +173,7 @@ async def test_it_survives_unplugging_and_remembers_that_it_started_the_robot(tm
         replug = serve(pupil(), tmp_path / "robot")
         replug.__enter__().bench = bench
         await user.see("RUNNING", "Connected again")
-        assert not user.app.picture.lost_entries
+        assert not user.app.history.lost_entries
         assert not user.app.controls.held
         await asyncio.to_thread(until, lambda: bench.runtime.learners[0].lessons == 1)
     replug.__exit__(None, None, None)
@@ -269,13 +268,15 @@ async def test_its_buffers_are_bounded(tmp_path, monkeypatch):
     with serve(pupil(), address_in(tmp_path)) as served:
         async with monitor(served.address) as user:
             when = {"host_time": 0, "robot_ms": 0}
-            trial = {"number": 1, "id": "x-1", "state": "learn", "behaviour": "a", "how": "policy"}
+            trial = {"number": 1, "state": "learn", "behaviour": "a", "how": "policy"}
             for batch in range(3):
-                for _ in range(MAX_PLOTTED):
-                    user.app.observe(events.Score(**when, **trial, source="host", reward=1))
+                for index in range(MAX_PLOTTED):
+                    user.app.observe(
+                        events.Score(**when, **trial, id=f"x-{batch}{index}", source="host", reward=1)
+                    )
                     user.app.observe(events.Print(**when, text=f"batch {batch}"))
                 await user.see(f"batch {batch}")
-            assert len(user.app.picture.states["learn"].results) == MAX_PLOTTED
+            assert len(user.app.history.states["learn"].trials) == MAX_PLOTTED
             assert len(user.app.query_one("#log").lines) == MAX_LOGGED // 10
 
 

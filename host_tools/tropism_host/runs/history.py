@@ -1,27 +1,39 @@
-"""A run as a whole: events go in, and trials, estimates and the path come out."""
+"""The one reducer: events go in, and out come the robot as it is now and the run that led there."""
 
 from array import array
 from collections import Counter, deque
+from collections.abc import MutableSequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from tropism_host import events
 from tropism_host.events import AnyEvent, Choice, Hello, How, Outcome, Scene, Score, StateInfo, Stats, Trial
 from tropism_host.runs.run_clock import RunClock
 
-KEPT_PRINTS = 200
-"""Of a program's prints, this many are kept from the start of the run, and as many from its end."""
+EXCERPT_END = 200
 
 Driver = tuple[str, str] | None
 """The state and behaviour that have control."""
-NoticeKind = Literal["start", "stop", "fault", "reboot", "change", "steer", "note", "lost"]
+Item = TypeVar("Item")
 
 
-class Notice(NamedTuple):
+class FaultRecord(NamedTuple):
     ms: int
-    kind: NoticeKind
-    text: str
-    detail: str = ""
+    reason: str
+    detail: str
+
+
+class Excerpt:
+    """The first and the last events of a long series, each with its time."""
+
+    def __init__(self) -> None:
+        self.first: list[tuple[int, AnyEvent]] = []
+        self.last: deque[tuple[int, AnyEvent]] = deque(maxlen=EXCERPT_END)
+        self.left_out = 0
+
+    def add(self, ms: int, event: AnyEvent) -> None:
+        self.left_out += len(self.last) == EXCERPT_END
+        (self.first if len(self.first) < EXCERPT_END else self.last).append((ms, event))
 
 
 @dataclass(slots=True)
@@ -56,9 +68,15 @@ class Tally:
 @dataclass
 class StateHistory:
     info: StateInfo
-    tallies: dict[str, Tally] = field(default_factory=dict)
-    remembered: int = 0
+    tallies: dict[str, Tally]
+    remembered: int
     """Scored trials from before the run."""
+    forced: str | None = None
+    playing: Choice | None = None
+    """The open trial, if its start was heard."""
+    last_result: Trial | Score | None = None
+    reports: dict[str, Stats] = field(default_factory=dict)
+    """The robot's latest figures for each behaviour."""
     trials: list[TrialRecord] = field(default_factory=list)
     estimates: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
     """Each time that a behaviour's estimate moved. A policy that keeps none gives its mean."""
@@ -72,6 +90,10 @@ class StateHistory:
     def start_afresh(self, ms: int, changes: int) -> None:
         self.recent_from, self.known_changes = ms, changes
         self.recent.clear()
+
+    @property
+    def is_taught(self) -> bool:
+        return self.info.reward_kind == "host"
 
     @property
     def scored(self) -> int:
@@ -104,24 +126,38 @@ class Track:
 
 
 class History:
-    """Tallies are the robot's own: they include what it remembered, and lose what a reboot lost."""
+    """Tallies are the robot's own: they include what it remembered, and lose what a reboot lost.
 
-    def __init__(self) -> None:
-        self.hellos: list[Hello] = []
+    With `keep`, every series holds only that many of its latest items, so that memory stays level.
+    """
+
+    def __init__(self, keep: int | None = None) -> None:
+        self._keep = keep
+        self._clock = RunClock()
+        self._missed_before_reboot = 0
+        # The robot as it is now.
+        self.hello: Hello | None = None
+        self.robot_ms = self.entry = 0
+        """The robot's own clock, and the number of its latest journal entry."""
+        self.running = self.frozen = False
+        self.fault: events.Fault | None = None
+        self.driver: Driver = None
+        self.sense: events.Sense | None = None
+        self.health: events.Health | None = None
+        self.waiting: Trial | None = None
+        """The last trial to end that waits for a reward, until it is settled."""
+        # The run so far.
+        self.first_hello: Hello | None = None
         self.states: dict[str, StateHistory] = {}
         self.trials: dict[str, TrialRecord] = {}
         self.track = Track()
-        self.notices: list[Notice] = []
-        self.first_prints: list[tuple[int, str]] = []
-        self.last_prints: deque[tuple[int, str]] = deque(maxlen=KEPT_PRINTS)
-        self.print_count = self.lost_entries = self.forgotten_trials = 0
+        self.news, self.prints = Excerpt(), Excerpt()
+        self.faults: list[FaultRecord] = []
+        self.notes: list[str] = []
+        self.reboots: list[int] = []
+        self.lost_entries = self.forgotten_trials = 0
         self.ending: str | None = None
         """Why the events end early, if they do. Whoever reads them from a file sets it."""
-        self._clock = RunClock()
-        self._driver: Driver = None
-        self._next_entry = 0
-        self._known_fault: events.Fault | None = None
-        self._missed_ticks: dict[str, int] = {}
 
     @property
     def duration_ms(self) -> int:
@@ -129,38 +165,38 @@ class History:
 
     @property
     def missed_ticks(self) -> int:
-        return sum(self._missed_ticks.values())
+        return self._missed_before_reboot + (self.health.missed_ticks if self.health else 0)
 
-    def add(self, event: AnyEvent) -> None:
+    @property
+    def present_states(self) -> dict[str, StateHistory]:
+        """Those of the program that runs now. `states` also has those from before a reboot."""
+        return {info.name: self.states[info.name] for info in self.hello.states} if self.hello else {}
+
+    def add(self, event: AnyEvent) -> int:
+        """Returns when the event happened, on the run's clock."""
         ms = self._clock.place(event)
+        if isinstance(event, events.Pose | Scene):
+            self._add_to_track(event, ms)
+            return ms
+        self.robot_ms = max(self.robot_ms, event.robot_ms)
         if isinstance(event, events.Entry):
-            self._expect_entry(event.number, ms)
-            self._next_entry += 1
+            self._miss_entries_to(event.number - 1)
+            self.entry = event.number
         match event:
             case events.Sense():
-                pass
-            case events.Pose():
-                self._add_pose(event, ms)
-            case Stats() if event.state in self.states:
-                self._add_stats(event, ms)
+                self.sense = event
             case events.Control() | events.Health():
-                self._driver = None if event.state is None else (event.state, event.behaviour or "")
-                if isinstance(event, events.Health) and self.hellos:
-                    self._missed_ticks[self.hellos[-1].boot] = event.missed_ticks
+                self.driver = None if event.state is None else (event.state, event.behaviour or "")
+                self.health = event if isinstance(event, events.Health) else self.health
+            case Stats() if event.state in self.states:
+                self._add_stats(self.states[event.state], event, ms)
             case Choice() | Trial() | Score() if event.state in self.states:
-                self._add_trial(event, ms)
-            case Scene():
-                self.track.scenes.append((ms, event))
+                self._add_trial(self.states[event.state], event, ms)
             case events.Print():
-                self.print_count += 1
-                prints = self.first_prints if self.print_count <= KEPT_PRINTS else self.last_prints
-                prints.append((ms, event.text))
-            case Hello():
-                self._add_hello(event, ms)
-            case events.Lost():
-                self._expect_entry(event.last + 1, ms)
-            case _:
-                self._add_notice(event, ms)
+                self.prints.add(ms, event)
+            case _ if is_news(event):
+                self._add_news(event, ms)
+        return ms
 
     def outcomes(self, outcome: str) -> Counter[str]:
         """How many trials of each state came to this."""
@@ -168,10 +204,6 @@ class History:
 
     def summary(self) -> dict[str, Any]:
         """The result of `--json`. Its keys are listed in docs/recordings.md."""
-
-        def noticed(kind: NoticeKind) -> list[Notice]:
-            return [notice for notice in self.notices if notice.kind == kind]
-
         states = self.states.items()
         return {
             "states": {
@@ -184,105 +216,124 @@ class History:
             "remembered": {name: state.remembered for name, state in states if state.remembered},
             **{key: dict(self.outcomes(key)) for key in ("clamped", "unanswered", "waiting", "abandoned")},
             "changes": {name: [ms / 1000 for ms in state.changes] for name, state in states if state.changes},
-            "reboots": len(noticed("reboot")),
+            "reboots": len(self.reboots),
             "forgotten_trials": self.forgotten_trials,
             "lost_entries": self.lost_entries,
             "missed_ticks": self.missed_ticks,
-            "notes": [notice.text for notice in noticed("note")],
+            "notes": self.notes,
             "faults": [
-                {"seconds": notice.ms / 1000, "reason": notice.text, "detail": notice.detail}
-                for notice in noticed("fault")
+                {"seconds": ms / 1000, "reason": why, "detail": text} for ms, why, text in self.faults
             ],
         }
 
-    def _expect_entry(self, number: int, ms: int) -> None:
-        if self.hellos and number > self._next_entry:
-            self.lost_entries += number - self._next_entry
-            text = f"journal entries {self._next_entry} to {number - 1} are missing"
-            self.notices.append(Notice(ms, "lost", text))
-        self._next_entry = number
+    def _append(self, series: MutableSequence[Item], item: Item) -> Item | None:
+        """Returns the item that had to make room, if any."""
+        series.append(item)
+        return series.pop(0) if self._keep is not None and len(series) > self._keep else None
+
+    def _miss_entries_to(self, number: int) -> None:
+        if self.hello and number > self.entry:
+            self.lost_entries += number - self.entry
+            self.entry = number
+
+    def _add_news(self, event: AnyEvent, ms: int) -> None:
+        self.news.add(ms, event)
+        match event:
+            case Hello():
+                self._add_hello(event, ms)
+            case events.Lost():
+                self._miss_entries_to(event.last)
+            case events.Started():
+                self.running, self.fault = True, None
+            case events.Stopped():
+                self.running, self.driver = False, None
+                if event.detail is not None:
+                    self.fault = events.Fault(event.reason, event.detail)
+                    self._append(self.faults, FaultRecord(ms, event.reason, event.detail))
+            case events.Change() if state := self.states.get(event.state):
+                self._append(state.changes, ms)
+                state.start_afresh(ms, state.known_changes + 1)
+            case events.Freeze():
+                self.frozen = event.frozen
+            case events.Force() if state := self.states.get(event.state):
+                state.forced = event.behaviour
+            case events.Note():
+                self._append(self.notes, event.text)
 
     def _add_hello(self, hello: Hello, ms: int) -> None:
-        same_boot = bool(self.hellos) and hello.boot == self.hellos[-1].boot
-        if same_boot:
-            self._expect_entry(hello.number + 1, ms)
+        before = self.hello
+        if before and before.boot == hello.boot:
+            self._miss_entries_to(hello.number)
         else:
-            if self.hellos:
-                self.notices.append(Notice(ms, "reboot", f"rebooted, with seed {hello.seed}"))
-            self.notices += [Notice(ms, "note", note) for note in hello.notes]
-            self._driver, self._next_entry = None, hello.number + 1
-        if hello.fault and hello.fault != self._known_fault:
-            reason = hello.fault.reason + ("" if self.hellos else ", before this run")
-            self.notices.append(Notice(ms, "fault", reason, hello.fault.detail))
-        self._known_fault = hello.fault
-        self.hellos.append(hello)
+            if before:
+                self._append(self.reboots, ms)
+            for note in hello.notes:
+                self._append(self.notes, note)
+            self._missed_before_reboot = self.missed_ticks
+            self.driver = self.sense = self.health = None
+        if hello.fault and hello.fault != self.fault:
+            reason = hello.fault.reason + ("" if before else ", before this run")
+            self._append(self.faults, FaultRecord(ms, reason, hello.fault.detail))
+        self.hello, self.first_hello = hello, self.first_hello or hello
+        self.robot_ms, self.entry, self.waiting = hello.robot_ms, hello.number, None
+        self.running, self.fault = hello.running, hello.fault
+        self.frozen = any(info.frozen for info in hello.states)
         for info in hello.states:
             tallies = {known.name: Tally(known.trials, known.row[2]) for known in info.behaviours}
             scored = sum(tally.trials for tally in tallies.values())
             state = self.states.setdefault(info.name, StateHistory(info, tallies, remembered=scored))
             self.forgotten_trials += max(0, state.scored - scored)
-            state.info, state.tallies = info, tallies
+            state.info, state.tallies, state.forced, state.reports = info, tallies, info.forced, {}
+            state.playing = state.last_result = None
             state.recent = {name: tally for name, tally in state.recent.items() if name in tallies}
             if info.changes > state.known_changes:
-                state.start_afresh(ms if len(self.hellos) > 1 else 0, info.changes)
+                state.start_afresh(ms if before else 0, info.changes)
 
-    def _add_trial(self, event: Choice | Trial | Score, ms: int) -> None:
-        state = self.states[event.state]
+    def _add_trial(self, state: StateHistory, event: Choice | Trial | Score, ms: int) -> None:
         if (trial := self.trials.get(event.id)) is None:
             trial = self.trials[event.id] = TrialRecord(event.id, event.state, event.behaviour, event.how)
-            state.trials.append(trial)
+            if oldest := self._append(state.trials, trial):
+                del self.trials[oldest.id]
         if isinstance(event, Choice):
+            state.playing = event
             trial.chance, trial.start_ms, trial.start_time = event.chance, ms, event.host_time
             return
         if isinstance(event, Trial):
             offset = ms - event.robot_ms
             trial.start_ms, trial.end_ms = event.start_ms + offset, event.end_ms + offset
             trial.start_time, trial.end_time, trial.outcome = event.start_time, event.end_time, event.outcome
+            state.playing, self.waiting = None, event if event.waiting else self.waiting
         else:
             trial.outcome = "scored" if event.source == "host" else "unanswered"
-        trial.reward = event.reward
+            self.waiting = None if self.waiting and self.waiting.id == event.id else self.waiting
+        state.last_result, trial.reward = event, event.reward
         if event.reward is not None and "frozen" not in event.how:
             for tallies in (state.tallies, state.recent):
                 tally = tallies.setdefault(event.behaviour, Tally())
                 tally.trials += 1
                 tally.total += round(event.reward * 1000)
 
-    def _add_stats(self, stats: Stats, ms: int) -> None:
+    def _add_stats(self, state: StateHistory, stats: Stats, ms: int) -> None:
+        state.reports[stats.behaviour] = stats
         value = stats.mean if stats.estimate is None and stats.bonus is None else stats.estimate
         if value is not None:
-            series = self.states[stats.state].estimates.setdefault(stats.behaviour, [])
+            series = state.estimates.setdefault(stats.behaviour, [])
             if not series or series[-1][1] != value:
-                series.append((ms, value))
+                self._append(series, (ms, value))
 
-    def _add_pose(self, pose: events.Pose, ms: int) -> None:
+    def _add_to_track(self, event: events.Pose | Scene, ms: int) -> None:
         track = self.track
-        track.ms.append(ms)
-        track.x.append(pose.x)
-        track.y.append(pose.y)
-        track.drivers.append(self._driver)
-        track.last_pose = pose
+        if isinstance(event, Scene):
+            self._append(track.scenes, (ms, event))
+            return
+        self._append(track.ms, ms)
+        self._append(track.x, event.x)
+        self._append(track.y, event.y)
+        self._append(track.drivers, self.driver)
+        track.last_pose = event
 
-    def _add_notice(self, event: AnyEvent, ms: int) -> None:
-        match event:
-            case events.Started():
-                self._known_fault = None
-                self.notices.append(Notice(ms, "start", f"started by the {event.reason}"))
-            case events.Stopped(detail=None):
-                self.notices.append(Notice(ms, "stop", f"stopped ({event.reason})"))
-            case events.Stopped(detail=str(detail)):
-                self._known_fault = events.Fault(event.reason, detail)
-                self.notices.append(Notice(ms, "fault", event.reason, detail))
-            case events.Change() if event.state in self.states:
-                state = self.states[event.state]
-                state.changes.append(ms)
-                state.start_afresh(ms, state.known_changes + 1)
-                self.notices.append(Notice(ms, "change", f"{event.state} noticed that the world changed"))
-            case events.Freeze():
-                self.notices.append(
-                    Notice(ms, "steer", "learning " + ("frozen" if event.frozen else "resumed"))
-                )
-            case events.Force():
-                order = "released" if event.behaviour is None else f"forced to play {event.behaviour}"
-                self.notices.append(Notice(ms, "steer", f"{event.state} {order}"))
-            case events.Note():
-                self.notices.append(Notice(ms, "note", event.text))
+
+def is_news(event: AnyEvent) -> bool:
+    """Whether an event belongs in a log of what happened: it is rare, and a user would want to know."""
+    routine = isinstance(event, Choice | Trial | Score | events.Saved)
+    return isinstance(event, events.Entry | Hello | events.Lost) and not routine

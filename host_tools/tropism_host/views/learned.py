@@ -33,14 +33,14 @@ def since_change(state: StateHistory) -> str:
 def remarks(history: History) -> list[str]:
     """All that a reader should know before trusting the figures."""
     found = [history.ending] if history.ending else []
-    for kind in ("fault", "note"):
-        notices = [notice for notice in history.notices if notice.kind == kind]
-        for notice in notices[-_MAX_REMARKS:]:
-            cause = "".join(f": {line}" for line in notice.detail.strip().splitlines()[-1:])
-            text = f"Stopped on a fault ({notice.text}){cause}" if kind == "fault" else f"Note: {notice.text}"
-            found.append(text)
-        if len(notices) > _MAX_REMARKS:
-            found.append(f"There were {counted(len(notices), kind)} in all.")
+    faults = [
+        ": ".join([f"Stopped on a fault ({fault.reason})", *fault.detail.strip().splitlines()[-1:]])
+        for fault in history.faults
+    ]
+    for kind, texts in ("fault", faults), ("note", [f"Note: {note}" for note in history.notes]):
+        found += texts[-_MAX_REMARKS:]
+        if len(texts) > _MAX_REMARKS:
+            found.append(f"There were {counted(len(texts), kind)} in all.")
     for name, count in history.outcomes("clamped").items():
         low, high = history.states[name].info.rewards
         found.append(

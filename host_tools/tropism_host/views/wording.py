@@ -1,5 +1,7 @@
-"""Numbers and names as people read them."""
+"""Numbers, names and events as people read them, wherever they are shown."""
 
+from tropism_host import events
+from tropism_host.events import AnyEvent, How
 from tropism_host.views.terminal import plain
 
 
@@ -13,5 +15,67 @@ def reward_text(value: float | None, rewards: tuple[int, int]) -> str:
     return "–" if value is None else f"{value:.{decimals}f}"
 
 
+def number_text(value: float | None, absent: str = "-") -> str:
+    """Three digits or more, where there is little room."""
+    if value is None:
+        return absent
+    size = abs(value)
+    return f"{value:.{0 if size >= 100 or value % 1 == 0 else 1 if size >= 10 else 2 if size >= 1 else 3}f}"
+
+
 def one_line(name: str) -> str:
     return plain(name).replace("\n", r"\n").replace("\t", r"\t")
+
+
+def how_text(how: How) -> str:
+    return "" if how == "policy" else f" ({how})"
+
+
+def result_text(event: events.Trial | events.Score) -> str:
+    reward = number_text(event.reward)
+    if isinstance(event, events.Score):
+        if event.source == "host":
+            return f"rewarded {reward}"
+        return "unanswered" if event.reward is None else f"unanswered, scored {reward}"
+    if event.reward is None:
+        return "awaits its reward" if event.waiting else event.outcome
+    return f"{'clamped to' if event.outcome == 'clamped' else 'scored'} {reward}"
+
+
+def event_text(event: AnyEvent) -> str:
+    """One line, and below it any detail, such as a traceback. Empty for readings and other figures."""
+    match event:
+        case events.Hello():
+            lines = [f"robot {event.boot} on {event.board}, {'running' if event.running else 'standing'}"]
+            lines += [f"note: {note}" for note in event.notes]
+            if event.fault:
+                lines.append(f"last fault ({event.fault.reason}): {event.fault.detail.rstrip()}")
+            return "\n".join(lines)
+        case events.Started():
+            return f"started ({event.reason})"
+        case events.Stopped(detail=str(detail)):
+            return f"stopped on a fault ({event.reason}):\n{detail.rstrip()}"
+        case events.Stopped():
+            return f"stopped ({event.reason})"
+        case events.Choice() | events.Trial() | events.Score():
+            what = "begins" if isinstance(event, events.Choice) else result_text(event)
+            return f"trial {event.id}: {event.state} {event.behaviour}{how_text(event.how)} {what}"
+        case events.Control():
+            return f"control: {event.state} {event.behaviour}" if event.state else "control: nobody"
+        case events.Change():
+            return f"{event.state} has noticed that the world changed"
+        case events.Force(behaviour=None):
+            return f"{event.state} chooses for itself again"
+        case events.Force():
+            return f"{event.state} is forced to {event.behaviour} from its next trial"
+        case events.Freeze():
+            return f"learning is {'frozen' if event.frozen else 'on again'} from the next trials"
+        case events.Saved():
+            return "saved its memory"
+        case events.Note():
+            return f"note: {event.text}"
+        case events.Print():
+            return f"print: {event.text}"
+        case events.Lost():
+            return f"lost {counted(event.last - event.first + 1, 'journal entry', 'journal entries')}"
+    return ""

@@ -1,6 +1,7 @@
 """The monitor in a terminal."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from typing import ClassVar
@@ -15,17 +16,17 @@ from textual.widgets import Footer, RichLog, Static
 from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Hello, Print, Stopped
 from tropism_host.link.session import Session
+from tropism_host.runs.history import History, is_news
 from tropism_host.runs.run_clock import clock_text
 from tropism_host.views.monitor import panels
 from tropism_host.views.monitor.controls import Controls
-from tropism_host.views.monitor.picture import Picture
 from tropism_host.views.monitor.table import Table
 from tropism_host.views.monitor.tty import forgive_hang_up
-from tropism_host.views.monitor.words import news
 from tropism_host.views.terminal import err, plain
-from tropism_host.views.wording import one_line
+from tropism_host.views.wording import event_text, one_line
 
 MAX_LOGGED = 1000
+MAX_PLOTTED = 400
 _MAX_LOGGED_AT_ONCE = 100
 _FRAME_S = 0.1
 
@@ -56,7 +57,7 @@ class Help(ModalScreen[None]):
 
 
 class Monitor(App[None]):
-    """Events change the picture on the link's thread. The screen is drawn from it at its own pace."""
+    """Events change the history on the link's thread. The screen is drawn from it at its own pace."""
 
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -97,8 +98,8 @@ class Monitor(App[None]):
 
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self.picture = Picture()
-        self.controls = Controls(session, self.picture, self.say)
+        self.history = History(keep=MAX_PLOTTED)
+        self.controls = Controls(session, self.history, self.say)
         self.goes_on: Callable[[], bool] = lambda: True
         self._session = session
         self._lock = threading.RLock()
@@ -109,15 +110,17 @@ class Monitor(App[None]):
         self._journal = RichLog(id="log", max_lines=MAX_LOGGED, wrap=True, min_width=20, auto_scroll=False)
         self._panels = {name: Static(id=name) for name in ("headline", "control", "names", "body", "plot")}
         self._left = False
+        self._heard_at = time.monotonic()
 
     def observe(self, event: AnyEvent) -> None:
         with self._lock:
-            self.picture.add(event)
+            self.history.add(event)
+            self._heard_at = time.monotonic()
             if isinstance(event, Print):
                 self._note(event.text, "")
-            elif text := news(event):
-                is_fault = isinstance(event, Hello | Stopped) and self.picture.fault
-                self._note(text, "red" if is_fault else "cyan")
+            elif is_news(event):
+                is_fault = isinstance(event, Hello | Stopped) and self.history.fault
+                self._note(event_text(event), "red" if is_fault else "cyan")
             if not self._left:
                 self.controls.observe(event)
 
@@ -141,7 +144,7 @@ class Monitor(App[None]):
             raise TropismError("the monitor's screen failed, as shown above; `--json` does without it")
 
     def finish(self) -> None:
-        if self._left and self.picture.running:
+        if self._left and self.history.running:
             self.say("The robot was running when last seen.")
 
     def compose(self) -> ComposeResult:
@@ -172,14 +175,14 @@ class Monitor(App[None]):
     def action_force(self) -> None:
         with self._lock:
             name, behaviour = self._rows[self._table.cursor] if self._rows else ("", None)
-            state = self.picture.states.get(name)
+            state = self.history.states.get(name)
             if state and (behaviour or state.forced):
                 self.controls.force(name, None if behaviour == state.forced else behaviour)
             else:
                 self.say("Choose a behaviour with the arrow keys, then press f.")
 
     def action_freeze(self) -> None:
-        self.controls.freeze(not self.picture.frozen)
+        self.controls.freeze(not self.history.frozen)
 
     def action_move(self, rows: int) -> None:
         if self.screen.has_class("reading"):
@@ -195,23 +198,26 @@ class Monitor(App[None]):
         self.push_screen(Help())
 
     def _note(self, text: str, style: str) -> None:
-        stamp = clock_text(self.picture.robot_ms) + " "
+        stamp = clock_text(self.history.robot_ms) + " "
         self._unlogged.append(Text.assemble((stamp, "dim"), (plain(text), style)))
 
     def _draw(self) -> None:
         if not self.goes_on():
             self.exit()
             return
-        picture, width = self.picture, self._table.scrollable_content_region.width
+        history, width = self.history, self._table.scrollable_content_region.width
         with self._lock:
-            self._table.update(panels.rows(picture, width))
+            self._table.update(panels.rows(history, width))
             self._list_rows()
-            self._put("headline", panels.headline(picture, self._session.port, not self._session.trouble))
-            self._put("control", panels.control(picture, self.controls.held))
+            silence = time.monotonic() - self._heard_at
+            self._put(
+                "headline", panels.headline(history, self._session.port, not self._session.trouble, silence)
+            )
+            self._put("control", panels.control(history, self.controls.held))
             self._put("names", Text(panels.columns("trials", "mean", "estimate", "bonus").rjust(width)))
-            self._put("body", panels.body(picture, self._panels["body"].size.width))
+            self._put("body", panels.body(history, self._panels["body"].size.width))
             if self._rows:
-                state, plot = picture.states[self._rows[self._table.cursor][0]], self._panels["plot"]
+                state, plot = history.states[self._rows[self._table.cursor][0]], self._panels["plot"]
                 self._put("plot", panels.plot(state, *plot.size))
                 title = Text(f"Rewards of {one_line(state.info.name)}") + panels.last_result(state)
                 if title != self._shown.get("title"):
@@ -221,8 +227,8 @@ class Monitor(App[None]):
             self._journal.write(self._unlogged.popleft(), scroll_end=follow)
 
     def _list_rows(self) -> None:
-        states = self.picture.states
-        rows = [(name, behaviour) for name in states for behaviour in (None, *states[name].behaviours)]
+        states = self.history.present_states
+        rows = [(name, behaviour) for name in states for behaviour in (None, *states[name].tallies)]
         if rows != self._rows:
             self._rows = rows
             # Begin at the state that is taught, or else the lowest, which runs the most.

@@ -8,7 +8,7 @@ from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Hello, Lost, Trial
 from tropism_host.link.session import Say, Session
 from tropism_host.link.waiting import wait_until
-from tropism_host.views.monitor.picture import Picture
+from tropism_host.runs.history import History, StateHistory
 
 _REJOIN_S = 5.0
 
@@ -16,11 +16,11 @@ _REJOIN_S = 5.0
 class Controls:
     """Commands go in the order of their keys, but a stop overtakes them all."""
 
-    def __init__(self, session: Session, picture: Picture, say: Say) -> None:
+    def __init__(self, session: Session, history: History, say: Say) -> None:
         self.held: dict[str, bool] = {}
         """By state, whether its running trial is good. The robot takes no reward until it has ended."""
         self._session = session
-        self._picture = picture
+        self._history = history
         self._say = say
         self._stops = 0
         self._worker = ThreadPoolExecutor(1, "tropism keys")
@@ -42,14 +42,14 @@ class Controls:
         threading.Thread(target=self._attempt, args=[failure, self._session.stop], daemon=True).start()
 
     def judge(self, good: bool) -> None:
-        picture = self._picture
+        history = self._history
         if self._session.trouble:
             self._say(f"Not rewarded: {self._session.trouble}")
-        elif state := picture.judged_state():
+        elif state := self._judged_state():
             self.held[state.info.name] = good
-        elif picture.waiting:
-            self._reward(picture.waiting, good)
-        elif any(state.is_taught for state in picture.states.values()):
+        elif history.waiting:
+            self._reward(history.waiting, good)
+        elif any(state.is_taught for state in history.present_states.values()):
             self._say("Not rewarded: no trial is running or waiting.")
         else:
             self._say("Not rewarded: this robot scores its own trials. Give a state reward=HOST to teach it.")
@@ -75,15 +75,25 @@ class Controls:
         """Call off commands that have not left, and wait for the one that has."""
         self._worker.shutdown(cancel_futures=True)
 
+    def _judged_state(self) -> StateHistory | None:
+        """The state whose running trial a verdict is for: the one in control, or else the last to begin."""
+        taught = {name: state for name, state in self._history.present_states.items() if state.is_taught}
+        leader = taught.get(self._history.driver[0]) if self._history.driver else None
+        # A trial that was running when the robot was joined has no Choice.
+        if leader and (leader.playing or not leader.last_result):
+            return leader
+        begun = {state.playing.number: state for state in taught.values() if state.playing}
+        return begun[max(begun)] if begun else None
+
     def _reward(self, trial: Trial, good: bool) -> None:
-        reward = self._picture.states[trial.state].info.rewards[good]
+        reward = self._history.states[trial.state].info.rewards[good]
 
         def send() -> None:
             # The end of a trial that was missed is recovered while the link is still being made.
             wait_until(lambda: not self._session.trouble, _REJOIN_S)
             self._session.robot.reward(trial, reward)
-            lesson = "; frozen, so it teaches nothing" if "frozen" in trial.how else ""
-            self._say(f"{'Good' if good else 'Bad'}: {reward} for {trial.behaviour} ({trial.id}){lesson}")
+            caveat = "; frozen, so it teaches nothing" if "frozen" in trial.how else ""
+            self._say(f"{'Good' if good else 'Bad'}: {reward} for {trial.behaviour} ({trial.id}){caveat}")
 
         self._send("Not rewarded", send)
 

@@ -12,9 +12,10 @@ import msgspec
 from tropism_host import events
 from tropism_host.events import AnyEvent
 from tropism_host.link.waiting import wait_until
+from tropism_host.runs.history import History
 from tropism_host.runs.run_clock import clock_text
-from tropism_host.views.monitor.words import figure, mark, news, reading, result
 from tropism_host.views.terminal import err, plain
+from tropism_host.views.wording import event_text, number_text
 
 MAX_UNREAD = 10_000
 
@@ -26,8 +27,7 @@ class Lines:
         self._as_json = as_json
         self._unread: Queue[AnyEvent] = Queue(MAX_UNREAD)
         self._dropped = 0
-        self._sense: events.Sense | None = None
-        self._trials: dict[tuple[str, str], int] = {}
+        self._history = History(keep=1)
         self._error: OSError | None = None
         self._writer = threading.Thread(target=self._write, name="tropism output", daemon=True)
         self._writer.start()
@@ -58,46 +58,30 @@ class Lines:
             with open(1, "w", encoding="utf-8", closefd=False) as output:
                 while True:
                     event = self._unread.get()
-                    if (
-                        line := json.dumps(msgspec.to_builtins(event))
-                        if self._as_json
-                        else self._plain(event)
-                    ):
+                    line = json.dumps(msgspec.to_builtins(event)) if self._as_json else self._plain(event)
+                    if line:
                         print(line, file=output, flush=True)
                     self._unread.task_done()
         except OSError as error:
-            # Windows reports a closed pipe as an invalid argument.
-            if not isinstance(error, BrokenPipeError) and (sys.platform, error.errno) != (
-                "win32",
-                errno.EINVAL,
-            ):
+            closed_on_windows = sys.platform == "win32" and error.errno == errno.EINVAL
+            if not (closed_on_windows or isinstance(error, BrokenPipeError)):
                 self._error = error
 
-    def _plain(self, event: AnyEvent) -> str | None:
-        text = news(event) or self._routine(event)
+    def _plain(self, event: AnyEvent) -> str:
+        text = event_text(event) or self._figures(event)
+        self._history.add(event)
         return text and f"{clock_text(event.robot_ms)}  " + plain(text).replace("\n", "\n    ")
 
-    def _routine(self, event: AnyEvent) -> str:
+    def _figures(self, event: AnyEvent) -> str:
         match event:
-            case events.Print():
-                return f"print: {event.text}"
-            case events.Control():
-                return f"control: {event.state} {event.behaviour}" if event.state else "control: nobody"
-            case events.Choice() | events.Trial() | events.Score():
-                what = "begins" if isinstance(event, events.Choice) else result(event)
-                return f"trial {event.id}: {event.state} {event.behaviour}{mark(event.how)} {what}"
-            case events.Stats() if self._trials.get((event.state, event.behaviour)) != event.trials:
-                self._trials[event.state, event.behaviour] = event.trials
-                return (
-                    f"learned: {event.state} {event.behaviour} trials={event.trials} "
-                    f"mean={figure(event.mean)} estimate={figure(event.estimate)} bonus={figure(event.bonus)}"
-                )
-            case events.Saved():
-                return "saved its memory"
-            case events.Sense():
-                self._sense = event
-            case events.Health() if sense := self._sense:
-                sensors = " ".join(f"{name}={reading(value)}" for name, value in sense.sensors.items())
+            case events.Stats() if state := self._history.states.get(event.state):
+                before = state.reports.get(event.behaviour)
+                if not before or before.trials != event.trials:
+                    names = ("trials", "mean", "estimate", "bonus")
+                    figures = " ".join(f"{name}={number_text(getattr(event, name))}" for name in names)
+                    return f"learned: {event.state} {event.behaviour} {figures}"
+            case events.Health() if sense := self._history.sense:
+                sensors = " ".join(f"{name}={number_text(it, 'dead')}" for name, it in sense.sensors.items())
                 losses = event.damaged_to_robot + event.damaged_to_host + event.dropped_by_robot
                 return (
                     f"status: motors={sense.left},{sense.right} {sensors} reaction_us={event.reaction_us} "

@@ -9,7 +9,7 @@ from tropism_host.runs.history import History
 from tropism_host.views.page.arena import arena_section
 from tropism_host.views.page.colours import choose_colours
 from tropism_host.views.page.markup import tag
-from tropism_host.views.page.sections import events_section, masthead, prints_section, state_section
+from tropism_host.views.page.sections import log_section, masthead, state_section
 
 _MARK = "<!DOCTYPE html><!-- Made by Tropism, which may write over this file. -->"
 _TITLE = "What the robot learned"
@@ -47,8 +47,8 @@ def write_page(history: History, path: Path) -> None:
         masthead(history, _TITLE),
         arena_section(history, colours),
         *(state_section(history, state, colours) for state in history.states.values()),
-        events_section(history),
-        prints_section(history),
+        log_section("What happened", history.news),
+        log_section("What the program printed", history.prints),
     )
     text = tostring(tag("html", head, body, lang="en"), encoding="unicode", method="html")
     path.write_text(f"{_MARK}\n{text}\n", encoding="utf-8")

@@ -5,22 +5,21 @@ from collections.abc import Iterator
 from datetime import datetime
 from xml.etree.ElementTree import Element
 
-from tropism_host.runs.history import History, Notice, StateHistory
+from tropism_host.events import AnyEvent, Lost, Print, Stopped
+from tropism_host.runs.history import Excerpt, History, StateHistory
 from tropism_host.runs.run_clock import clock_text
 from tropism_host.views.learned import describe_state, remarks, since_change
 from tropism_host.views.page.charts import Timescale, choice_lanes, learning_charts
 from tropism_host.views.page.colours import OTHER, Colours
 from tropism_host.views.page.markup import swatch, tag
-from tropism_host.views.wording import counted, reward_text
-
-_SHOWN_NOTICES = 100  # from each end of the run
+from tropism_host.views.wording import counted, event_text, reward_text
 
 
 def masthead(history: History, title: str) -> Element:
     facts = {"Robot time": clock_text(history.duration_ms), "Trials": f"{len(history.trials):,}"}
     if history.track.scenes:
         facts["World"] = history.track.scenes[-1][1].name
-    for hello in history.hellos[:1]:
+    if hello := history.first_hello:
         facts |= {"Board": hello.board, "Seed": str(hello.seed)}
         facts["Date"] = f"{datetime.fromtimestamp(hello.host_time):%Y-%m-%d %H:%M}"
     warnings = [tag("li", remark) for remark in remarks(history)]
@@ -37,7 +36,7 @@ def masthead(history: History, title: str) -> Element:
 
 
 def state_section(history: History, state: StateHistory, colours: Colours) -> Element:
-    reboots = [notice.ms for notice in history.notices if notice.kind == "reboot"]
+    reboots = history.reboots
     time = Timescale(max(1000, history.duration_ms), state.changes + reboots)
     keys = {
         "Dashed lines: the policy noticed that the world changed.": state.changes and not reboots,
@@ -55,25 +54,12 @@ def state_section(history: History, state: StateHistory, colours: Colours) -> El
     )
 
 
-def events_section(history: History) -> Element | None:
-    notices = history.notices
-    rows = [_notice_row(notice) for notice in notices[:_SHOWN_NOTICES]]
-    if (hidden := len(notices) - 2 * _SHOWN_NOTICES) > 0:
-        rows.append(_gap(hidden, "event"))
-    rows += map(_notice_row, notices[_SHOWN_NOTICES:][-_SHOWN_NOTICES:])
-    return tag("section", tag("h2", "What happened"), tag("ol.log", *rows)) if rows else None
-
-
-def prints_section(history: History) -> Element | None:
-    def rows(prints: list[tuple[int, str]]) -> list[Element]:
-        return [tag("li", tag("time", clock_text(ms)), tag("samp", text)) for ms, text in prints]
-
-    if not history.print_count:
-        return None
-    hidden = history.print_count - len(history.first_prints) - len(history.last_prints)
-    gap = _gap(hidden, "line") if hidden else None
-    log = tag("ol.log", *rows(history.first_prints), gap, *rows(list(history.last_prints)))
-    return tag("section", tag("h2", "What the program printed"), log)
+def log_section(title: str, log: Excerpt) -> Element | None:
+    rows = [_log_row(ms, event) for ms, event in log.first]
+    if log.left_out:
+        rows.append(tag("li.gap", tag("time", "…"), f"{counted(log.left_out, 'line')} left out"))
+    rows += (_log_row(ms, event) for ms, event in log.last)
+    return tag("section", tag("h2", title), tag("ol.log", *rows)) if rows else None
 
 
 def _verdict(state: StateHistory) -> Element:
@@ -112,11 +98,10 @@ def _tally_rows(state: StateHistory, time: Timescale, colours: Colours) -> Itera
     yield tag("tr.axis", tag("td.lane", time.axis()))
 
 
-def _notice_row(notice: Notice) -> Element:
-    text = f"stopped on a fault: {notice.text}" if notice.kind == "fault" else notice.text
-    detail = tag("pre", notice.detail) if notice.detail else None
-    return tag(f"li.{notice.kind}", tag("time", clock_text(notice.ms)), tag("div", text, detail))
-
-
-def _gap(count: int, noun: str) -> Element:
-    return tag("li.gap", tag("time", "…"), f"{counted(count, noun)} left out")
+def _log_row(ms: int, event: AnyEvent) -> Element:
+    time = tag("time", clock_text(ms))
+    if isinstance(event, Print):
+        return tag("li", time, tag("samp", event.text))
+    headline, _, detail = event_text(event).partition("\n")
+    alarming = isinstance(event, Lost) or (isinstance(event, Stopped) and detail)
+    return tag("li.alarm" if alarming else "li", time, tag("div", headline, detail and tag("pre", detail)))
