@@ -8,7 +8,8 @@ from tropism.link.journal import CLOCK_MASK
 from tropism_boards import pico
 from tropism_boards.parts import Analogue, Battery, Chassis, Switch
 from tropism_host.project.board_files import load_board
-from tropism_sim.arena.physics import SONAR_MAX_MM, Arena
+from tropism_sim.arena.body import SONAR_MAX_MM
+from tropism_sim.arena.physics import Arena
 from tropism_sim.arena.world_file import load_world
 
 PING_MS = 60

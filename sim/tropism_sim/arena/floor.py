@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tropism_sim.arena.world import Food
@@ -10,7 +10,7 @@ from tropism_sim.arena.world import Food
 PALE = 100
 SPOT_MM = 8  # The width of what a reflectance sensor sees, and so of a patch's blurred edge.
 BITE_MS = 400
-CELL_MM = 250
+CELL_MM = 100
 
 
 @dataclass(slots=True)
@@ -19,9 +19,18 @@ class Patch:
     eaten_at: float = -math.inf
     back_at: float = -math.inf
 
+    def cover(self, x: float, y: float, time_ms: float) -> float:
+        """The share of a sensor's spot that it fills."""
+        food = self.food
+        cover = 0.5 + (food.radius_mm - math.hypot(x - food.x_mm, y - food.y_mm)) / SPOT_MM
+        if cover <= 0 or self.eaten_at <= time_ms < self.back_at or not food.is_there(time_ms):
+            return 0
+        return min(cover, 1)
+
 
 class Floor:
-    def __init__(self, foods: Iterable[Food]) -> None:
+    def __init__(self, foods: Sequence[Food]) -> None:
+        self.is_edible = any(food.regrow_s is not None for food in foods)
         self._cells: defaultdict[tuple[float, float], list[Patch]] = defaultdict(list)
         for food in foods:
             patch = Patch(food)
@@ -30,19 +39,20 @@ class Floor:
                 for row in _cells_between(food.y_mm - reach, food.y_mm + reach):
                     self._cells[column, row].append(patch)
 
-    def graze(self, x: float, y: float, time_ms: float) -> float:
-        """The darkness at a point. Food there that grows back is eaten, and gone a moment later."""
+    def darkness(self, x: float, y: float, time_ms: float) -> float:
         darkness: float = PALE
         for patch in self._cells.get((x // CELL_MM, y // CELL_MM), ()):
-            food = patch.food
-            cover = 0.5 + (food.radius_mm - math.hypot(x - food.x_mm, y - food.y_mm)) / SPOT_MM
-            if cover <= 0 or patch.eaten_at <= time_ms < patch.back_at or not food.is_there(time_ms):
-                continue
-            darkness += (food.darkness - darkness) * min(cover, 1)
-            if food.regrow_s is not None and cover >= 1 and time_ms >= patch.back_at:
-                patch.eaten_at = time_ms + BITE_MS
-                patch.back_at = patch.eaten_at + food.regrow_s * 1000
+            if cover := patch.cover(x, y, time_ms):
+                darkness += (patch.food.darkness - darkness) * cover
         return darkness
+
+    def graze(self, x: float, y: float, time_ms: float) -> None:
+        """Food at this point that grows back is eaten, and gone a moment later."""
+        for patch in self._cells.get((x // CELL_MM, y // CELL_MM), ()):
+            regrow_s = patch.food.regrow_s
+            if regrow_s is not None and time_ms >= patch.back_at and patch.cover(x, y, time_ms) == 1:
+                patch.eaten_at = time_ms + BITE_MS
+                patch.back_at = patch.eaten_at + regrow_s * 1000
 
 
 def _cells_between(low: float, high: float) -> range:
