@@ -1,0 +1,67 @@
+"""A policy, and a host's orders that overrule it. The robot and replay both choose and learn through this."""
+
+from tropism.native import const
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    Readings = Sequence[int] | None
+
+
+class Chooser:
+    """`readings` are a trial's clues. Only a policy that has `clues` is shown them."""
+
+    def __init__(self, policy: "Any") -> None:
+        self.policy = policy
+        self.forced: int | None = None
+        self.frozen = False
+        self.updates = 0
+        self._takes_clues = bool(getattr(policy, "clues", 0))
+        self._pinned: int | None = None
+
+    def choose(self, readings: "Readings" = None) -> int:
+        """The arm for a new trial. Allocates nothing."""
+        arm = self._pinned
+        if arm is not None:
+            return arm
+        if not self._takes_clues:
+            arm = self.policy.select()
+        else:
+            arm = self.policy.best(readings) if self.frozen else self.policy.select(readings)
+        return arm  # type: ignore[return-value]
+
+    def grounds(self) -> "tuple[str, int | None]":
+        """How the last arm was chosen, and with what chance if the policy knows."""
+        if self.forced is not None:
+            return "forced+frozen" if self.frozen else "forced", None
+        return ("frozen", None) if self.frozen else ("policy", self.policy.chance())
+
+    def steer(self, forced: "int | None", frozen: bool) -> None:
+        """Overrule the policy from the next trial on. A frozen one plays its best and learns nothing."""
+        self.forced, self.frozen, self._pinned = forced, frozen, forced
+        if frozen and forced is None and not self._takes_clues:
+            self._pinned = max(range(self.policy.arms), key=self._merit)
+
+    def learn(self, arm: int, how: str, fine: int, readings: "Readings" = None) -> bool:
+        """Credit a reward in thousandths. True if it made the policy notice that the world has changed."""
+        if "frozen" in how:
+            return False
+        policy = self.policy
+        changes = policy.changes()
+        if self._takes_clues:
+            policy.credit(arm, fine, readings)
+        else:
+            policy.credit(arm, fine)
+        self.updates += 1
+        self.steer(self.forced, self.frozen)
+        return bool(policy.changes() != changes)
+
+    def abandon(self, arm: int, how: str) -> None:
+        if how == "policy":
+            self.policy.cancel(arm)
+
+    def _merit(self, arm: int) -> "tuple[bool, int]":
+        estimate = self.policy.estimate(arm)
+        return self.policy.count(arm) > 0, (self.policy.fine_mean(arm) or 0) if estimate is None else estimate
