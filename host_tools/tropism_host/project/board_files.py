@@ -1,12 +1,11 @@
 """Finding a robot's description: a shipped profile, or a user's own file."""
 
 import importlib
-import traceback
 from pathlib import Path
 
-from tropism.errors import TropismError
+from tropism.errors import ProgramError, TropismError
 from tropism_boards.parts import Chassis
-from tropism_host.files import read_text
+from tropism_host.project.loader import Loader
 from tropism_host.project.wiring import BoardError, check_chassis
 
 PROFILES = ("pico", "maker-pi-rp2040", "xrp")
@@ -30,10 +29,13 @@ def find_board(name_or_path: str | Path) -> Path:
     return Path(name_or_path)
 
 
-def load_board(name_or_path: str | Path) -> Chassis:
+def load_board(name_or_path: str | Path, loader: Loader | None = None) -> Chassis:
     """A board's description, checked for mistakes in its wiring."""
     path = find_board(name_or_path)
-    board = _run(path).get("BOARD")
+    try:
+        board = getattr((loader or Loader()).run(path, "board"), "BOARD", None)
+    except ProgramError as error:
+        raise BoardError(str(error)) from error.__cause__
     if not isinstance(board, Chassis):
         raise BoardError(f"{path} describes no robot. End it with BOARD = Chassis(...).")
     try:
@@ -41,20 +43,3 @@ def load_board(name_or_path: str | Path) -> Chassis:
     except BoardError as error:
         raise BoardError(f"{path}: {error}") from None
     return board
-
-
-def _run(path: Path) -> dict[str, object]:
-    names: dict[str, object] = {"__name__": "board"}
-    source = read_text(path)
-    try:
-        exec(compile(source, str(path), "exec"), names)
-    except SyntaxError as error:
-        raise BoardError(f"{path}, line {error.lineno or 1}: {error.msg}") from None
-    except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        line = next((frame.lineno for frame in reversed(frames) if frame.filename == str(path)), 1)
-        cure = ""
-        if isinstance(error, ImportError) and not (error.name or "").startswith("tropism"):
-            cure = ". A board file is read on the desktop too: import that in a Custom sensor's function."
-        raise BoardError(f"{path}, line {line}: {type(error).__name__}: {error}{cure}") from None
-    return names
