@@ -12,8 +12,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-MODULES = ("tropism.guard", "tropism.arbiter", "tropism.learner")
-TESTS = [f"test_{part}" for part in ("guard", "arbiter", "learner", "runtime", "link", "memory")]
+MODULES = ("tropism.guard", "tropism.arbiter", "tropism.learner", "tropism.chooser")
+TESTS = [f"test_{part}" for part in ("guard", "arbiter", "learner", "runtime", "link", "memory", "stops")]
 SWAPS = {
     **{ast.Lt: [ast.LtE, ast.GtE], ast.LtE: [ast.Lt, ast.Gt], ast.Gt: [ast.GtE, ast.LtE]},
     **{ast.GtE: [ast.Gt, ast.Lt], ast.Eq: [ast.NotEq], ast.NotEq: [ast.Eq], ast.Is: [ast.IsNot]},

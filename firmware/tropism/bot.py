@@ -23,7 +23,7 @@ class Bot:
         self._sensors = sensors
         self._lost: dict[str, str] = {}
         self._random = Random(seed)
-        self._tasting = self._hungry = False
+        self._sees_floor = self._hungry = False
         self._travel = 0
         self.wanted_left: float = 0
         self.wanted_right: float = 0
@@ -48,7 +48,7 @@ class Bot:
     def lose(self, sensor: str, why: str) -> None:
         """Take a dead sensor's value away, so that only a program that relies on it is stopped."""
         if sensor == "floor":
-            self._tasting = False
+            self._sees_floor = False
             self.lose("found_food", why)
         self._lost[sensor] = why
         if sensor in self.__dict__:
@@ -64,18 +64,20 @@ class Bot:
 
     def wake(self) -> None:
         """Begin a run. A patch that the robot was put down on is not a find."""
-        self._tasting = self.reading("floor") is not None
-        if self._tasting:
+        self._sees_floor = self.reading("floor") is not None
+        if self._sees_floor:
             self.found_food = self._travel = 0
             self._hungry = self.floor <= _LIGHT
 
-    def taste(self) -> None:
-        if self._tasting:
+    def look_for_food(self) -> None:
+        if self._sees_floor:
             self.found_food = 1 if self._hungry and self.floor >= _DARK else 0
+        elif "floor" in self._lost:
+            self.wake()  # it may have recovered
 
-    def digest(self, left: int, right: int, elapsed_ms: int) -> None:
+    def note_travel(self, left: int, right: int, elapsed_ms: int) -> None:
         """Hunger returns with distance over light floor. Spinning, pivoting and rocking add up to none."""
-        if self._tasting and (self.found_food or not self._hungry):
+        if self._sees_floor and (self.found_food or not self._hungry):
             travel = (left + right) * elapsed_ms if left * right > 0 else 0
             self._travel = 0 if self.floor > _LIGHT else self._travel + travel
             self._hungry = abs(self._travel) >= _SATIETY

@@ -17,7 +17,7 @@ class SensorError(TropismError):
 
 
 class Refusal(TropismError):
-    """A command that the robot will not carry out. Its arguments are a code and a reason."""
+    """A command that the robot will not carry out. Its arguments are a code, a reason and any more."""
 
 
 def traceback_text(error: BaseException) -> str:

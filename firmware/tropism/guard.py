@@ -13,8 +13,8 @@ class Guard:
     def __init__(self, board: "Board") -> None:
         self._board = board
         self._cap = board.max_effort
-        self._step = max(1, board.slew * board.tick_ms // 1000)
-        self._low_ms = 0
+        self._slew = board.slew * board.tick_ms  # in thousandths of a percent, each tick
+        self._allowance = self._low_ms = 0
         self.left = self.right = 0
 
     @micropython.native
@@ -44,8 +44,11 @@ class Guard:
             peak = max(abs(left), abs(right))
             left = (2 * left * cap + peak) // (2 * peak)
             right = (2 * right * cap + peak) // (2 * peak)
-        self.left = _towards(left, self.left, self._step)
-        self.right = _towards(right, self.right, self._step)
+        # What is left of a whole percent is carried over, so that a gentle slew keeps its rate.
+        self._allowance = self._allowance % 1000 + self._slew
+        step = self._allowance // 1000
+        self.left = _towards(left, self.left, step)
+        self.right = _towards(right, self.right, step)
 
 
 def _towards(wanted: int, effort: int, step: int) -> int:

@@ -5,8 +5,10 @@ from typing import Protocol
 
 from tropism.bot import Bot
 
-Manoeuvre = Generator[float | None, None, None]
-Behaviour = Callable[[Bot], Manoeuvre]
+Steps = Generator[float | None, None, None]
+"""One run of a behaviour."""
+Manoeuvre = Steps
+Behaviour = Callable[[Bot], Steps]
 Message = tuple[object, ...]
 """A frame for the host: its kind, then its fields."""
 

@@ -1,93 +1,94 @@
-"""One state at work: its policy, and the trial that it has open."""
+"""One state at work: the trial that it has open, from its choice to its reward."""
 
 from tropism.errors import ProgramError
 from tropism.native import const
-from tropism.policies._base import Policy
-from tropism.state import HOST, Total
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
     from tropism.bot import Bot
-    from tropism.interfaces import Manoeuvre
+    from tropism.chooser import Chooser
+    from tropism.interfaces import Steps
     from tropism.link.journal import Journal
-    from tropism.link.pending import Ledger
     from tropism.state import State
 
 
-def _make_policy(state: "State", seed: int) -> Policy:
-    arms, make = len(state.behaviours), state.policy
-    if make is None and arms == 1:
-        make = Policy
-    elif make is None:
-        from tropism.policies.adaptive_ucb import AdaptiveUCB
-
-        make = AdaptiveUCB
-    try:
-        policy = make(arms, rewards=state.rewards, seed=seed)
-    except (TypeError, ValueError) as error:
-        raise ProgramError("state %r: policy: %s" % (state.name, error))
-    if isinstance(policy, Policy):
-        return policy
-    from tropism.policies._custom import adopt
-
-    return adopt(policy, arms, state.rewards)
-
-
 class Learner:
-    def __init__(self, state: "State", seed: int, bot: "Bot", journal: "Journal", ledger: "Ledger") -> None:
+    """`await_host` is handed the learner when its trial has ended and needs a host's reward."""
+
+    def __init__(
+        self,
+        state: "State",
+        chooser: "Chooser",
+        bot: "Bot",
+        journal: "Journal",
+        await_host: "Callable[[Learner], None]",
+    ) -> None:
         self.state = state
         self.name = state.name
         self.when = state.when
         self.names = [name for name, _ in state.behaviours]
-        self.policy = _make_policy(state, seed)
+        self.chooser = chooser
+        self.policy = chooser.policy
         self._bot = bot
         self._journal = journal
-        self._ledger = ledger
-        reward = state.reward
-        self._measure = reward.function if isinstance(reward, Total) else reward if callable(reward) else None
-        self._spares: list[Manoeuvre] = []
-        self.just_began = False
-        self.forced: int | None = None
-        self.frozen = False
-        self._pinned: int | None = None
-        self.lessons = 0
-        self.in_trial = False
+        self._await_host = await_host
+        self._kind = kind = state.reward_kind()
+        reward: Any = state.reward
+        self._measure = reward if kind == "average" else reward.function if kind == "total" else None
+        self._spares: list[Steps] = []
+        self.in_trial = self.just_began = False
         self.arm = self.number = self._elapsed_ms = self._samples = 0
         self._total: float = 0
-        self._how = ""
+        self.how = ""
+
+    @property
+    def lessons(self) -> int:
+        return self.chooser.updates
+
+    def steer(self, forced: "int | None", frozen: bool) -> None:
+        self.chooser.steer(forced, frozen)
 
     def behaviour(self) -> str:
         return self.names[self.arm]
 
     def forced_name(self) -> "str | None":
-        return None if self.forced is None else self.names[self.forced]
-
-    def grounds(self) -> "tuple[str, int | None]":
-        """How the trial that has just opened was chosen, and with what chance if the policy knows."""
-        if self.forced is not None:
-            return "forced+frozen" if self.frozen else "forced", None
-        return ("frozen", None) if self.frozen else ("policy", self.policy.chance())
+        return None if self.chooser.forced is None else self.names[self.chooser.forced]
 
     def wake(self) -> None:
         """Make each behaviour's generator ahead of time, because making one allocates."""
         self._spares = [behaviour(self._bot) for _, behaviour in self.state.behaviours]
 
-    def begin(self) -> "Manoeuvre":
+    def begin(self) -> "Steps":
         """A fresh run of the open trial's behaviour. Opens a trial if there is none."""
         if not self.in_trial:
-            self.arm = self.policy.select() if self._pinned is None else self._pinned
-            self.in_trial = True
+            self.open_trial()
         self.just_began = True
         return self._spares[self.arm]
 
+    def open_trial(self) -> None:
+        self.arm = self.chooser.choose()
+        self.in_trial = True
+
     def follow_up(self) -> None:
         """Do what `begin` put off until the motors had been written."""
-        self._announce()
+        self.announce()
         self._spares[self.arm] = self.state.behaviours[self.arm][1](self._bot)
         self.just_began = False
 
+    def announce(self) -> None:
+        """Do the bookkeeping of a trial that has just opened."""
+        if self.number:
+            return
+        self.how, chance = self.chooser.grounds()
+        self.number = self._journal.next_trial()
+        self._total = self._samples = self._elapsed_ms = 0
+        self._journal.add("choose", self.number, self.name, self.behaviour(), self.how, chance)
+
     def gather(self, elapsed_ms: int) -> None:
-        """Add this tick to the open trial, and score the trial if its span ends here."""
+        """Add this tick to the open trial, and score the trial if it ends here."""
         measure = self._measure
         if measure:
             value = measure(self._bot)
@@ -101,60 +102,36 @@ class Learner:
             self._score()
 
     def abandon(self) -> None:
-        self._announce()
-        if self._how == "policy":
-            self.policy.cancel(self.arm)
+        self.announce()
+        self.chooser.abandon(self.arm, self.how)
         self._end("abandoned", None)
 
-    def steer(self, forced: "int | None", frozen: bool) -> None:
-        """Overrule the policy from the next trial on. A frozen state plays its best and learns nothing."""
-        self.forced, self.frozen = forced, frozen
-        self._pinned = max(range(len(self.names)), key=self._merit) if frozen and forced is None else forced
-
-    def learn(self, arm: int, how: str, reward: int) -> None:
+    def learn(self, arm: int, how: str, fine: int) -> None:
         """Credit a reward, in thousandths, to a trial that was chosen in the way `how`."""
-        if "frozen" in how:
-            return
-        changes = self.policy.changes()
-        self.policy.credit(arm, reward)
-        self.lessons += 1
-        self.steer(self.forced, self.frozen)
-        if self.policy.changes() != changes:
+        if self.chooser.learn(arm, how, fine):
             self._journal.add("change", self.name)
 
-    def _merit(self, arm: int) -> "tuple[bool, int]":
-        estimate = self.policy.estimate(arm)
-        return self.policy.count(arm) > 0, (self.policy.fine_mean(arm) or 0) if estimate is None else estimate
-
-    def _announce(self) -> None:
-        """Do the bookkeeping of a trial that `begin` has just opened."""
-        if self.number:
-            return
-        self._how, chance = self.grounds()
-        self.number = self._journal.next_trial()
-        self._total = self._samples = self._elapsed_ms = 0
-        self._journal.add("choose", self.number, self.name, self.behaviour(), self._how, chance)
-
     def _score(self) -> None:
-        if self.state.reward == HOST:
-            self._ledger.expect(self.number, self, self.arm, self._how)
+        kind = self._kind
+        if kind == "host":
+            self._await_host(self)
             self._end("waiting", None)
-        elif self._measure is None:
+        elif kind == "none":
             self._end("unscored", None)
         else:
-            samples = 1 if isinstance(self.state.reward, Total) else self._samples
+            samples = self._samples if kind == "average" else 1
             try:
                 measured = int((self._total * 2000 + samples) // (2 * samples))
             except (ValueError, OverflowError):
                 raise self._not_a_number(self._total)
             low, high = self.state.rewards
-            reward = max(low * 1000, min(high * 1000, measured))
-            self._end("scored" if reward == measured else "clamped", reward)
-            self.learn(self.arm, self._how, reward)
+            fine = max(low * 1000, min(high * 1000, measured))
+            self._end("scored" if fine == measured else "clamped", fine)
+            self.learn(self.arm, self.how, fine)
 
-    def _end(self, outcome: str, reward: "int | None") -> None:
+    def _end(self, outcome: str, fine: "int | None") -> None:
         self._journal.add(
-            "trial", self.number, self.name, self.behaviour(), self._how, self._elapsed_ms, outcome, reward
+            "trial", self.number, self.name, self.behaviour(), self.how, self._elapsed_ms, outcome, fine
         )
         self.in_trial = False
         self.number = 0

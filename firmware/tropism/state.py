@@ -37,7 +37,7 @@ class State:
         missing: "int | None" = None,
         wait_ms: "int | None" = None,
     ) -> None:
-        from tropism.checks import check_state, named_behaviours
+        from tropism.startup.state_checks import check_state, named_behaviours
 
         self.name = name
         self.behaviours = named_behaviours(name, behaviours)
@@ -49,6 +49,11 @@ class State:
         self.missing = missing
         self.wait_ms = wait_ms
         check_state(self)
+
+    def reward_kind(self) -> str:
+        if isinstance(self.reward, Total):
+            return "total"
+        return "none" if self.reward is None else "host" if self.reward == HOST else "average"
 
     def replace(self, **changes: "Any") -> "State":
         """A copy with other arguments."""

@@ -41,7 +41,8 @@ class Board:
     def sense(self, bot):
         if self.range_mm is not None:
             bot.range_mm = self.range_mm
-        bot.floor = self.floor
+        if self.floor is not None:
+            bot.floor = self.floor
         bot.battery_mv = self.battery_mv
 
     def drive(self, left, right):
@@ -55,6 +56,8 @@ class Board:
     def tend(self, bot, running):
         if self.range_mm is None:
             bot.lose("range_mm", "no echo")
+        if self.floor is None:
+            bot.lose("floor", "unplugged")
         pressed, self.pressed = self.pressed, False
         return pressed
 

@@ -78,7 +78,7 @@ def test_a_new_behaviour_inherits_no_effort():
     assert robot.tick() == (0, 0)
 
 
-def test_a_lower_state_waits_for_a_running_manoeuvre_and_is_not_asked():
+def test_a_lower_state_waits_for_a_running_behaviour_and_is_not_asked():
     asked = []
     low = State("low", [steady(5)], when=lambda bot: asked.append(1) or True)
     robot = Bench([evade(back_for(100)), low])
@@ -131,7 +131,7 @@ def test_a_state_without_when_closes_its_behaviour_at_the_end_of_the_span():
         yield bot.drive(1, 1, ms=20)
         yield bot.drive(2, 2, ms=9000)
 
-    robot = Bench([evade(back_for(20)), State("forage", [long], trial_ms=100)])
+    robot = Bench([evade(back_for(20)), State("forage", [long], trial_ms=100, reward=constant)])
     robot.tick()
     robot.board.range_mm = 100
     robot.tick()
@@ -153,7 +153,7 @@ def test_a_behaviour_that_ends_starts_again_once_a_tick_at_most():
     assert len(robot.said("choose")) == 2
 
 
-def test_a_manoeuvre_restarts_without_a_gap():
+def test_a_behaviour_restarts_without_a_gap():
     def two_steps(bot):
         yield bot.drive(1, 1)
         yield bot.drive(2, 2)
@@ -165,7 +165,7 @@ def test_a_manoeuvre_restarts_without_a_gap():
 def test_an_escape_outlasts_its_trial_which_is_scored_on_time():
     robot = Bench([evade(back_for(160), 200), State("forage", [steady(60)])])
     robot.board.range_mm = 100
-    robot.tick(9)  # the second manoeuvre began at 160 ms
+    robot.tick(9)  # the second behaviour began at 160 ms
     robot.board.range_mm = 1000
     assert robot.tick(7) == (-50, -50)
     assert trials(robot, "evade") == [(180, 200, "scored")]
@@ -311,7 +311,9 @@ def test_a_lambda_reads_the_sensors_as_its_behaviour_begins():
         finally:
             closed.append(effort)
 
-    robot = Bench([State("only", [("as dark", lambda bot: hold(bot, bot.floor))], trial_ms=20)])
+    robot = Bench(
+        [State("only", [("as dark", lambda bot: hold(bot, bot.floor))], trial_ms=20, reward=constant)]
+    )
     for floor in 10, 30, 20:
         robot.board.floor = floor
         assert robot.tick() == (floor, 0)
@@ -382,3 +384,73 @@ def test_an_escape_is_not_calm_until_it_is_over_even_in_the_lowest_state():
     robot = Bench([evade(flinch)])
     robot.board.range_mm = 100
     assert calm_and_between_trials(robot) == (False, False)
+
+
+def errand(bot):
+    yield bot.drive(1, 1, ms=220)
+    yield bot.drive(2, 2, ms=20)
+
+
+def test_with_nothing_to_choose_a_behaviour_runs_to_its_end_and_trials_go_on():
+    for when in (None, lambda bot: True):
+        robot = Bench([State("only", [errand], when=when, trial_ms=100)])
+        assert [robot.tick()[0] for _ in range(15)] == [1] * 11 + [2] + [1] * 3
+        assert trials(robot, "only") == [
+            (80, 100, "unscored"),
+            (180, 100, "unscored"),
+            (280, 100, "unscored"),
+        ]
+
+
+def test_with_nothing_to_choose_an_endless_escape_still_ends_once_the_threat_has_gone():
+    robot = Bench([State("evade", [steady(-30)], when=near, trial_ms=100)])
+    robot.board.range_mm = 100
+    robot.tick(12)
+    robot.board.range_mm = 1000
+    assert [robot.tick()[0] for _ in range(4)] == [-30, -30, -30, 0]
+
+
+def test_an_endless_behaviour_with_nothing_to_choose_is_calm_between_its_trials():
+    robot = Bench([State("only", [steady(30)], trial_ms=40)])
+    assert [calm_and_between_trials(robot)[0] for _ in range(4)] == [False, True, False, True]
+
+
+def test_a_yield_in_a_finally_is_named_with_its_behaviour_and_its_place():
+    def tidy(bot):
+        try:
+            yield bot.drive(40, 40, ms=9000)
+        finally:
+            yield bot.drive(0, 0)
+
+    def caller(bot):
+        yield from tidy(bot)
+
+    def stop(robot):
+        robot.runtime.stop("host")
+
+    def preempt(robot):
+        robot.board.range_mm = 100
+
+    for behaviour in (tidy, caller):
+        for take_control in (stop, preempt):
+            robot = Bench([evade(back_for(20)), State("forage", [("neat", behaviour)])])
+            robot.tick()
+            take_control(robot)
+            assert robot.tick(2) == (0, 0)
+            detail = robot.said("stop")[0][3]
+            assert "behaviour 'neat' yields after it has lost control; take the `yield` out" in detail
+            assert behaviour is caller or "in tidy" in detail
+
+
+def test_another_error_in_a_finally_is_told_as_it_is():
+    def tidy(bot):
+        try:
+            yield bot.drive(40, 40, ms=9000)
+        finally:
+            raise RuntimeError("spilt")
+
+    robot = Bench([State("only", [tidy])])
+    robot.tick()
+    robot.runtime.stop("host")
+    with raises(RuntimeError, "spilt"):
+        raise robot.runtime.error

@@ -34,9 +34,15 @@ def test_each_wheel_changes_no_faster_than_the_slew():
     assert [drive(board, guard, -5, 5) for _ in range(3)] == [(11, 5), (1, 5), (-5, 5)]
 
 
-def test_a_very_gentle_slew_still_moves():
-    board, guard = guarded(slew=10)
-    assert drive(board, guard, 50, -50) == (1, -1)
+def test_a_second_changes_effort_by_the_slew_whatever_it_is():
+    for tick_ms in (10, 20, 40):
+        for slew in (10, 30, 49, 51, 90):
+            board = Board()
+            board.slew, board.tick_ms = slew, tick_ms
+            guard = Guard(board)
+            efforts = [drive(board, guard, 100, -100) for _ in range(1000 // tick_ms)]
+            assert efforts[-1] == (slew, -slew)
+            assert efforts[0][0] == slew * tick_ms // 1000
 
 
 def test_stopping_is_immediate_and_the_next_start_is_gentle():

@@ -40,21 +40,21 @@ def test_only_a_policys_choice_has_a_chance():
     assert [fields[5:] for fields in robot.said("choose")] == [["policy", 5000], ["forced", None]]
 
 
-def frozen_choice(policy, lessons):
+def frozen_choice(policy, rewards):
     robot = Bench([State("s", TWO, policy=policy, reward=HOST)], started=False)
     learner = robot.runtime.learners[0]
-    learner.steer(None, True)
-    for arm, reward in lessons:
+    learner.chooser.steer(None, True)
+    for arm, reward in rewards:
         learner.learn(arm, "policy", reward * 1000)
-    assert learner.lessons == len(lessons)
+    assert learner.chooser.updates == len(rewards)
     robot.runtime.start()
     return robot.tick()[0]
 
 
 def test_a_frozen_state_plays_the_best_estimate_or_else_the_best_mean():
-    lessons = [(0, 900), (0, 100), (1, 300)]
-    assert frozen_choice(Greedy.using(step=1), lessons) == 20
-    assert frozen_choice(Uniform, lessons) == 10
+    rewards = [(0, 900), (0, 100), (1, 300)]
+    assert frozen_choice(Greedy.using(step=1), rewards) == 20
+    assert frozen_choice(Uniform, rewards) == 10
     assert frozen_choice(Uniform, [(0, 100), (1, 300)]) == 20
     assert frozen_choice(Uniform, []) == 10
 

@@ -111,7 +111,7 @@ def test_an_unanswered_trial_is_counted_and_leaves_the_mean_alone():
     robot = pupil()
     robot.tick(65)
     assert robot.said("score")[0][2:3] + robot.said("score")[0][6:] == [1, "unanswered", None]
-    assert (robot.runtime.ledger.unanswered, scored(robot)) == (1, 0)
+    assert (robot.runtime.pending.unanswered, scored(robot)) == (1, 0)
     assert abs(robot.policy().tries(0) - robot.policy().tries(1)) == 1
     assert robot.command("reward", 3, 5) == "ok"
     assert robot.command("reward", 1, 5) == "expired"
@@ -120,6 +120,7 @@ def test_an_unanswered_trial_is_counted_and_leaves_the_mean_alone():
 def test_missing_scores_a_trial_that_waited_too_long():
     robot = pupil(missing=7, wait_ms=1000)
     robot.runtime.journal.now_ms = 0x3FFFFFFF - 99
+    robot.send("listen", 1)
     robot.command("stop")
     robot.tick(48)
     assert scored(robot) == 0
@@ -233,10 +234,38 @@ def test_prints_are_whole_lines_between_frames():
     assert printed == [b"range=5 mm", b"next", b"y" * 1000 + b"..."]
 
 
-def test_statistics_follow_each_lesson():
+def test_statistics_follow_each_reward():
     robot = pupil()
     robot.command("force", 0, 1)
     robot.command("reward", 2, 730)
     robot.tick(10)
     latest = {fields[3]: fields[5:7] for fields in robot.said("stats")}
     assert latest == {"slow": [0, None], "fast": [1, 730000]}
+
+
+def silent_scores(robot):
+    return {fields[2]: fields[7] for fields in robot.said("score") if fields[6] == "unanswered"}
+
+
+def test_silence_is_a_verdict_only_on_trials_that_a_teacher_has_seen():
+    robot = pupil(missing=0, wait_ms=1000)
+    robot.tick(2)
+    robot.send("describe", 5, 0)  # it joins after trial 3
+    robot.tick(2)
+    robot.send("listen", 1)
+    robot.tick(2)
+    robot.command("reward", 6, 900)  # its last sign of life, after trial 7
+    robot.command("stop")
+    robot.tick(110)
+    assert silent_scores(robot) == {1: None, 2: None, 3: None, 4: 0, 5: 0, 7: 0, 8: None}
+
+
+def test_what_was_taught_outlasts_the_teacher():
+    robot = pupil(missing=0, wait_ms=20)
+    for trial in range(1, 9):
+        robot.command("reward", trial, 900 if robot.runtime.journal.trials % 2 else 300)
+    taught = [(robot.policy().count(arm), robot.policy().mean(arm)) for arm in (0, 1)]
+    robot.board.port.room = 0
+    robot.tick(150)
+    assert robot.runtime.pending.unanswered > 80
+    assert [(robot.policy().count(arm), robot.policy().mean(arm)) for arm in (0, 1)] == taught

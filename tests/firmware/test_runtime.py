@@ -178,3 +178,20 @@ def test_parking_jiggling_and_spinning_do_not_pay():
     assert meals(steady(60), [(900, 1), (0, 49)] * 3) == 1
     assert meals(steady(60, -60), [(900, 1), (0, 80)] * 2) == 1
     assert meals(steady(100, 0), [(900, 1), (0, 80)] * 2) == 1
+
+
+def test_food_is_found_again_once_a_dead_floor_sensor_has_recovered():
+    def hungry(bot):
+        return bot.reading("floor") is not None and bot.found_food
+
+    for ticks_alive in (0, 2):
+        robot = Bench([State("eat", [steady(5)], when=hungry), CRUISE[0]], started=False)
+        robot.tick()
+        robot.board.floor = 0 if ticks_alive else None
+        robot.tick()
+        robot.runtime.start()
+        robot.tick(ticks_alive)
+        for robot.board.floor in (None, None, 0):
+            assert robot.tick() == (60, 60)
+        robot.board.floor = 900
+        assert robot.tick() == (5, 5)

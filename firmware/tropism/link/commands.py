@@ -6,74 +6,70 @@ from tropism.native import const
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from tropism.interfaces import Message
-    from tropism.runtime import Runtime
+    from tropism.robot import Robot
 
-_ARGUMENTS = {"start": 0, "stop": 0, "freeze": 1, "force": 2, "reward": 2}
+_ARGUMENTS = {"start": 0, "freeze": 1, "force": 2, "reward": 2}
 
 
 class Commands:
-    def __init__(self, runtime: "Runtime") -> None:
-        self._runtime = runtime
-        self.newest = 0
+    def __init__(self, robot: "Robot") -> None:
+        self._robot = robot
+        self.newest = self._newest_stop = 0
         self._newest_order = {"start": 0, "freeze": 0, "force": 0}
-
-    def meet_host(self) -> None:
-        self._runtime.fault.told = True
 
     def obey(self, kind: str, fields: "list[int]", for_this_boot: bool) -> "Message":
         """Carry out a command, whose first field is its number, and return the reply."""
         command, arguments = fields[0], fields[1:]
-        runtime = self._runtime
+        robot = self._robot
         repeated = False
         try:
-            if _ARGUMENTS.get(kind) != len(arguments):
+            if kind == "stop":  # whoever sends it, and whenever
+                robot.stop("host")
+                self.newest, self._newest_stop = max(self.newest, command), max(self._newest_stop, command)
+            elif _ARGUMENTS.get(kind) != len(arguments):
                 raise Refusal("command", "no such command")
-            if for_this_boot:
+            elif not for_this_boot:
+                raise Refusal("rebooted", "that is from before the robot's last reboot")
+            else:
                 self.newest = max(self.newest, command)
                 if kind == "reward":
                     repeated = self._reward(command, arguments[0], arguments[1])
                 else:
                     repeated = self._order(command, kind, arguments)
-            elif kind == "stop":
-                runtime.stop("host")
-            else:
-                raise Refusal("rebooted", "that is from before the robot's last reboot")
         except Refusal as refusal:
             return ("no", command) + refusal.args
-        return ("ok", command, runtime.journal.newest, repeated)
+        return ("ok", command, robot.journal.newest, repeated)
 
     def _reward(self, command: int, number: int, reward: int) -> bool:
-        for learner in self._runtime.learners:
+        for learner in self._robot.learners:
             if learner.in_trial and learner.number == number:
                 raise Refusal("running", "the trial has not ended yet")
-        return self._runtime.ledger.credit(number, reward, command)
+        return self._robot.pending.credit(number, reward, command)
 
     def _order(self, command: int, kind: str, arguments: "list[int]") -> bool:
         """Orders count only in sequence, so that a delayed start never undoes a stop."""
-        runtime = self._runtime
-        sequence = "start" if kind == "stop" else kind
-        if command < max(1, self._newest_order[sequence]):
-            raise Refusal("stale", "a later command has overtaken this one")
-        if command == self._newest_order[sequence]:
+        robot = self._robot
+        newest = self._newest_order[kind]
+        if command == newest > 0:
             return True
+        if command <= newest or (kind == "start" and command <= self._newest_stop):
+            raise Refusal("stale", "a later command has overtaken this one", self.newest)
         if kind == "start":
-            self.meet_host()
-            runtime.start("host")
-        elif kind == "stop":
-            runtime.stop("host")
+            robot.fault.told = True
+            robot.start("host")
         elif kind == "freeze":
-            for learner in runtime.learners:
-                learner.steer(learner.forced, bool(arguments[0]))
-            runtime.journal.add("freeze", bool(arguments[0]))
+            for learner in robot.learners:
+                learner.chooser.steer(learner.chooser.forced, bool(arguments[0]))
+            robot.journal.add("freeze", bool(arguments[0]))
         else:
             self._force(arguments[0], arguments[1])
-        self._newest_order[sequence] = command
+        self._newest_order[kind] = command
         return False
 
     def _force(self, state: int, arm: int) -> None:
-        learners = self._runtime.learners
+        learners = self._robot.learners
         if not (0 <= state < len(learners) and -1 <= arm < len(learners[state].names)):
             raise Refusal("unknown", "there is no such behaviour")
         learner = learners[state]
-        learner.steer(None if arm < 0 else arm, learner.frozen)
-        self._runtime.journal.add("force", learner.name, learner.forced_name())
+        learner.chooser.steer(None if arm < 0 else arm, learner.chooser.frozen)
+        self._robot.journal.add("force", learner.name, learner.forced_name())

@@ -16,24 +16,36 @@ _WAIT_WITH_MISSING_MS = const(60_000)
 
 class _Claim:
     # Class defaults, so that a claim that is still open takes less of the heap.
-    closed = False
+    closed = watched = False
     reward: "int | None" = None
     command = 0
 
-    def __init__(self, number: int, learner: "Learner", arm: int, how: str, ended_ms: int) -> None:
-        self.number, self.learner, self.arm, self.how, self.ended_ms = number, learner, arm, how, ended_ms
+    def __init__(self, learner: "Learner", ended_ms: int) -> None:
+        self.learner, self.ended_ms = learner, ended_ms
+        self.number, self.arm, self.how = learner.number, learner.arm, learner.how
 
 
-class Ledger:
+class PendingTrials:
     def __init__(self, journal: "Journal") -> None:
         self._journal = journal
         self._claims: list[_Claim] = []
-        self.unanswered = 0
+        self._unseen = self.unanswered = 0
 
-    def expect(self, number: int, learner: "Learner", arm: int, how: str) -> None:
+    def expect(self, learner: "Learner") -> None:
         if len(self._claims) == CAPACITY:
             self._give_up(self._claims.pop(0))
-        self._claims.append(_Claim(number, learner, arm, how, self._journal.now_ms))
+        self._claims.append(_Claim(learner, self._journal.now_ms))
+        self._unseen += 1
+
+    def meet_host(self) -> None:
+        """A host has joined. It saw none of the trials that ended before."""
+        self._unseen = 0
+
+    def hear_teacher(self) -> None:
+        """Silence is a verdict only on the trials that a teacher is known to have outlasted."""
+        for claim in self._claims[max(0, len(self._claims) - self._unseen) :]:
+            claim.watched = True
+        self._unseen = 0
 
     def credit(self, number: int, reward: int, command: int) -> bool:
         """Take the host's reward. True if an earlier command had already given it."""
@@ -48,6 +60,7 @@ class Ledger:
             raise Refusal("expired", "the trial has expired: it waited longer than wait_ms")
         elif claim.reward != reward:
             raise Refusal("rewarded", "the trial was already rewarded with %d" % claim.reward)
+        self.hear_teacher()
         return claim.command != command
 
     def expire(self) -> None:
@@ -65,7 +78,7 @@ class Ledger:
             missing
             for claim in self._claims
             if missing is not None
-            and (claim.learner, claim.arm, claim.closed) == (learner, arm, False)
+            and (claim.learner, claim.arm, claim.closed, claim.watched) == (learner, arm, False, True)
             and "frozen" not in claim.how
         ]
 
@@ -80,7 +93,7 @@ class Ledger:
     def _give_up(self, claim: _Claim) -> None:
         if not claim.closed:
             self.unanswered += 1
-            self._close(claim, "unanswered", claim.learner.state.missing)
+            self._close(claim, "unanswered", claim.learner.state.missing if claim.watched else None)
 
     def _close(self, claim: _Claim, source: str, reward: "int | None") -> None:
         claim.closed = True
@@ -91,3 +104,6 @@ class Ledger:
         )
         if fine is not None:
             learner.learn(claim.arm, claim.how, fine)
+
+
+Ledger = PendingTrials

@@ -2,7 +2,7 @@
 
 from tropism.link.commands import Commands
 from tropism.link.telemetry import Telemetry
-from tropism.link.wire import Lines, decode, encode
+from tropism.link.wire import MARK, Lines, decode, encode
 from tropism.native import const
 
 TYPE_CHECKING = const(False)
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from tropism.interfaces import Message
-    from tropism.runtime import Runtime
+    from tropism.robot import Robot
 
 MAX_COMMAND = const(128)
 _MAX_FIELD = const(0x3FFFFFFF)
@@ -25,12 +25,13 @@ _builtin_print = print
 class Link:
     """Lines are made only when the port can take them, most urgent first, so nothing piles up."""
 
-    def __init__(self, runtime: "Runtime", boot: str) -> None:
+    def __init__(self, robot: "Robot", boot: str) -> None:
         self.boot = boot
-        self._board = runtime.board
-        self._journal = runtime.journal
-        self._commands = Commands(runtime)
-        self._telemetry = Telemetry(runtime, self)
+        self._robot = robot
+        self._board = robot.board
+        self._journal = robot.journal
+        self._commands = Commands(robot)
+        self._telemetry = Telemetry(robot, lambda message: self._chat(encode(boot, message)))
         self._lines = Lines(MAX_COMMAND)
         self._unsent = b""
         self._busy = True  # False only when nothing was left to send
@@ -60,8 +61,7 @@ class Link:
         # One round happens even without slack, or an overloaded robot could not be stopped.
         for _ in range(_MAX_ROUNDS):
             if received:
-                for line in self._lines.feed(received):
-                    self._receive(line)
+                self._receive(received)
             unsent = self._unsent or self._next_line()
             sent = port.write(unsent) if unsent else 0
             self._unsent = unsent[sent:] if sent else unsent
@@ -70,7 +70,15 @@ class Link:
                 return
             received = port.read()
 
-    def chat(self, line: bytes) -> None:
+    def catch_up(self) -> None:
+        """Obey all that has arrived, however long that takes. For when the motors are off."""
+        for _ in range(_MAX_ROUNDS):
+            if not (received := self._board.port.read()):
+                return
+            self._receive(received)
+            self._busy = True
+
+    def _chat(self, line: bytes) -> None:
         """Queue a line that may be dropped."""
         if len(self._chatter) + len(line) > _MAX_CHATTER:
             self.dropped += 1
@@ -88,21 +96,29 @@ class Link:
         lines = (self._printed + sep.join([str(value) for value in values]) + end).split("\n")
         self._printed = lines.pop() if len(lines[-1]) < _MAX_PRINT else ""
         for line in lines:
-            self.chat((line[:_MAX_PRINT] + ("...\r\n" if len(line) > _MAX_PRINT else "\r\n")).encode())
+            self._chat((line[:_MAX_PRINT] + ("...\r\n" if len(line) > _MAX_PRINT else "\r\n")).encode())
 
-    def _receive(self, line: bytes) -> None:
-        if not line:
-            return
+    def _receive(self, data: bytes) -> None:
+        for line in self._lines.feed(data):
+            if line:
+                self._obey(line)
+
+    def _obey(self, line: bytes) -> None:
         try:
-            boot, kind, fields = decode(line)
+            boot, kind, fields = decode(line[line.rfind(MARK) :])  # it may follow a frame that was cut short
         except ValueError:
             self._damaged += 1
             return
         if not fields or not all(type(field) is int and abs(field) <= _MAX_FIELD for field in fields):
             self._damaged += 1
+            if kind == "stop":
+                self._robot.stop("host")
+        elif kind == "listen":
+            self._robot.pending.hear_teacher()
         elif kind == "describe" and len(fields) == 2:
-            self._commands.meet_host()
+            self._robot.fault.told = True
             if fields[0] != self._request:
+                self._robot.pending.meet_host()
                 self.greet(fields[0])
             elif self._part >= len(self._description):  # or an impatient host would rewind it for ever
                 self._part = max(0, fields[1])
@@ -122,7 +138,7 @@ class Link:
             end = self._chatter.find(b"\n") + 1
             line, self._chatter = self._chatter[:end], self._chatter[end:]
             return line
-        message = message or self._telemetry.next_report()
+        message = message or self._telemetry.next_report(self.damaged(), self.dropped)
         return encode(self.boot, message) if message else b""
 
     def _next_urgent(self) -> "Message | None":

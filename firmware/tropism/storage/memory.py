@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from tropism.arbiter import Arbiter
     from tropism.learner import Learner
     from tropism.link.journal import Journal
-    from tropism.link.pending import Ledger
+    from tropism.link.pending import PendingTrials
     from tropism.storage.memory_file import States
 
 SAVE_EVERY_MS = const(120_000)
@@ -18,13 +18,15 @@ _LATE_REWARDS_MS = const(2000)
 
 
 class Memory:
-    def __init__(self, path: str, learners: "list[Learner]", journal: "Journal", ledger: "Ledger") -> None:
+    def __init__(
+        self, path: str, learners: "list[Learner]", journal: "Journal", pending: "PendingTrials"
+    ) -> None:
         from tropism.storage.restore import recall
 
         self._path = path
         self._learners = learners
         self._journal = journal
-        self._ledger = ledger
+        self._pending = pending
         self._unsaved_ms = self._saved_lessons = 0
         self._standing_wait_ms = _LATE_REWARDS_MS
         self.notes = recall(path, learners)
@@ -50,7 +52,7 @@ class Memory:
         try:
             states = load(self._path, notes)
             for learner in self._learners:
-                _remember(learner, self._ledger, states)
+                _remember(learner, self._pending, states)
             save(self._path, states)
             self._saved_lessons, self._standing_wait_ms = self._lessons(), _LATE_REWARDS_MS
             self._journal.add("saved")
@@ -63,11 +65,11 @@ class Memory:
     def _lessons(self) -> int:
         lessons = 0
         for learner in self._learners:
-            lessons += learner.lessons
+            lessons += learner.chooser.updates
         return lessons
 
 
-def _remember(learner: "Learner", ledger: "Ledger", states: "States") -> None:
+def _remember(learner: "Learner", pending: "PendingTrials", states: "States") -> None:
     policy = learner.policy
     behaviours = states[learner.name]["behaviours"] if learner.name in states else {}
     for tally in behaviours.values():
@@ -81,7 +83,7 @@ def _remember(learner: "Learner", ledger: "Ledger", states: "States") -> None:
             "own": row[3:],
         }
         # Praise counts at once and silence only later, so without these a power cut would flatter every arm.
-        if owed := ledger.owed(learner, arm):
+        if owed := pending.owed(learner, arm):
             tally["owed"] = owed
     states[learner.name] = {
         "policy": policy.name,

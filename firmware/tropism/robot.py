@@ -1,0 +1,103 @@
+"""A robot's parts, and starting and stopping it."""
+
+from tropism.arbiter import Arbiter
+from tropism.bot import Bot
+from tropism.errors import Refusal, traceback_text
+from tropism.guard import Guard
+from tropism.link.journal import Journal
+from tropism.link.pending import PendingTrials
+from tropism.native import const
+from tropism.rng import derive
+from tropism.storage.fault import Fault
+from tropism.storage.memory import Memory
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from tropism.interfaces import Board
+    from tropism.state import State
+
+_MAX_DETAIL = const(800)
+
+
+class Robot:
+    def __init__(
+        self,
+        states: "Sequence[State] | None",
+        board: "Board",
+        seed: int,
+        memory: "str | None",
+        cause: "str | None",
+    ) -> None:
+        from tropism.startup.learners import make_learners
+
+        self.board = board
+        self.seed = seed
+        self.running = self._paused = False
+        self.error: Exception | None = None
+        self.reaction_us = self.missed_ticks = 0
+        self.guard = Guard(board)
+        self.journal = Journal()
+        self.pending = PendingTrials(self.journal)
+        self.fault = Fault(cause)
+        self.bot = bot = Bot(board.sensors, derive(seed, 0))
+        self._has_battery = board.low_battery_mv > 0 and "battery_mv" in board.sensors
+        board.tend(bot, False)
+        board.sense(bot)
+        bot.wake()
+        self.learners = [] if states is None else make_learners(states, seed, bot, self.journal, self.pending)
+        self.arbiter = Arbiter(self.learners, bot)
+        self.memory = Memory(memory, self.learners, self.journal, self.pending) if memory and states else None
+
+    def start(self, reason: str = "host") -> None:
+        """Raises Refusal if the robot cannot run."""
+        if self.running:
+            return
+        if not self.learners:
+            raise Refusal("program", "the program did not load; mend it and flash again")
+        if self._has_battery and self.bot.battery_mv < self.board.low_battery_mv:
+            raise Refusal("battery", self._battery_advice())
+        self.fault.forget_if_told()
+        self.error = None
+        self.bot.wake()
+        self.journal.add("start", reason)
+        self.running = True
+        self.board.watch(True)
+        for learner in self.learners:
+            learner.wake()
+
+    def stop(self, reason: str) -> None:
+        self.guard.halt()
+        self._wind_down(reason, None)
+
+    def fail(self, reason: str, detail: str) -> None:
+        """Stop, and keep the cause for the next host."""
+        self.guard.halt()
+        self._wind_down(reason, detail[-_MAX_DETAIL:])
+
+    def _wind_down(self, reason: str, fault: "str | None") -> None:
+        was_running, self.running = self.running, False
+        try:
+            self.arbiter.stop()  # runs the behaviour's `finally`, so the watchdog is still armed
+        except Exception as error:
+            if fault is None:
+                self.error = error
+                reason, fault = "exception", traceback_text(error)[-_MAX_DETAIL:]
+        self.board.watch(False)
+        self._paused = True
+        if was_running or fault is not None:
+            self.journal.add("stop", reason, fault)
+        if fault is not None:
+            try:
+                self.fault.keep(reason, fault)
+            except OSError as error:
+                self.journal.add("note", "the cause of the stop could not be saved: %r" % error)
+        if self.memory and (was_running or self.memory.has_news()):
+            self.memory.save()
+
+    def _battery_advice(self) -> str:
+        return "the battery is low (%d mV, under %d): charge it, or switch it on" % (
+            self.bot.battery_mv,
+            self.board.low_battery_mv,
+        )

@@ -1,0 +1,75 @@
+"""Names the mistakes in a program as a whole, before the robot moves."""
+
+from tropism.errors import ProgramError
+from tropism.native import const
+from tropism.startup.state_checks import require
+from tropism.state import State
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from tropism.bot import Bot
+    from tropism.interfaces import Behaviour, Steps
+
+_MAX_STATES = const(16)
+_MAX_BEHAVIOURS = const(128)
+
+_Generator = type(step for step in "")
+
+
+def check_program(states: "Any", bot: "Bot") -> "list[State]":
+    """The states, ready to run."""
+    if not (isinstance(states, (list, tuple)) and states and all(isinstance(s, State) for s in states)):
+        raise ProgramError("STATES must be a list of State(...), highest priority first")
+    if len(states) > _MAX_STATES or sum(len(state.behaviours) for state in states) > _MAX_BEHAVIOURS:
+        raise ProgramError("a program may have 16 states and 128 behaviours at most")
+    for index, state in enumerate(states):
+        for higher in states[:index]:
+            require(higher.name != state.name, state.name, "two states have this name; rename one")
+            require(
+                higher.when is not None and higher.when is not state.when,
+                state.name,
+                "it can never run, because %r above it always wins; reorder them or change when="
+                % higher.name,
+            )
+    return [_ready(state, bot) for state in states]
+
+
+class _Probe:
+    """Stands in for the bot while a behaviour is called, which runs none of a generator's body."""
+
+    def __init__(self, bot: "Bot", refuse: "Callable[..., None]") -> None:
+        self._bot = bot
+        self.drive = refuse  # a plain function may loop on it for ever
+        self.was_read = False
+
+    def __getattr__(self, name: str) -> object:
+        self.was_read = True
+        return getattr(self._bot, name)
+
+
+def _ready(state: State, bot: "Bot") -> State:
+    behaviours = [_checked(state.name, name, behaviour, bot) for name, behaviour in state.behaviours]
+    return state if behaviours == state.behaviours else state.replace(behaviours=behaviours)
+
+
+def _checked(state: str, name: str, behaviour: "Any", bot: "Bot") -> "tuple[str, Behaviour]":
+    cure = "behaviour %r is a plain function, not a generator; write `yield bot.drive(...)` in it" % name
+    probe = _Probe(bot, lambda *_, **__: require(False, state, cure))
+    try:
+        steps = behaviour(probe)
+    except TypeError as error:
+        raise ProgramError("state %r: behaviour %r must take bot alone (%s)" % (state, name, error))
+    require(isinstance(steps, _Generator), state, cure)
+    return name, _called_late(behaviour) if probe.was_read else behaviour
+
+
+def _called_late(behaviour: "Behaviour") -> "Behaviour":
+    """Behaviours are called ahead of time, when a lambda that reads a sensor would get an old value."""
+
+    def late(bot: "Bot") -> "Steps":
+        yield from behaviour(bot)
+
+    return late

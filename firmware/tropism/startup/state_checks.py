@@ -1,0 +1,91 @@
+"""Names the mistakes in the arguments of a `State`."""
+
+from tropism.errors import ProgramError
+from tropism.native import const
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from typing import Any
+
+    from tropism.interfaces import Behaviour
+
+_MAX_NAME = const(64)
+_MAX_ARMS = const(64)
+_MAX_MS = const(3_600_000)
+_MAX_REWARD = const(32767)
+
+
+def require(holds: object, state: object, cure: str) -> None:
+    if not holds:
+        raise ProgramError("state %r: %s" % (state, cure))
+
+
+def _is_name(name: object) -> bool:
+    return isinstance(name, str) and 0 < len(name) <= _MAX_NAME
+
+
+def _is_within(value: "Any", low: int, high: int) -> bool:
+    return type(value) is int and low <= value <= high
+
+
+def named_behaviours(state: str, behaviours: "Any") -> "list[tuple[str, Behaviour]]":
+    require(_is_name(state), state, "its name must be a string of 1 to 64 characters")
+    require(isinstance(behaviours, (list, tuple)), state, "give its behaviours as a list")
+    require(behaviours, state, "it has no behaviours; give it at least one")
+    require(len(behaviours) <= _MAX_ARMS, state, "it has more than 64 behaviours")
+    pairs: list[tuple[Any, Any]] = []
+    for entry in behaviours:
+        is_pair = isinstance(entry, (list, tuple)) and len(entry) == 2
+        name, function = entry if is_pair else (getattr(entry, "__name__", None), entry)
+        require(callable(function), state, "%r is not a function; list behaviours uncalled" % (function,))
+        require(
+            _is_name(name) and name != "<lambda>",
+            state,
+            'a behaviour needs a name of 1 to 64 characters; write ("name", function)',
+        )
+        require(
+            all(name != other for other, _ in pairs),
+            state,
+            'two behaviours are named %r; write one as ("other name", function)' % name,
+        )
+        pairs.append((name, function))
+    return pairs
+
+
+def check_state(state: "Any") -> None:
+    name, reward, rewards, kind = state.name, state.reward, state.rewards, state.reward_kind()
+    require(state.when is None or callable(state.when), name, "when= takes a function of bot")
+    require(
+        state.policy is None or callable(state.policy), name, "policy= takes a class, as UCB1 or UCB1.using()"
+    )
+    require(_is_within(state.trial_ms, 1, _MAX_MS), name, "trial_ms must be an integer from 1 to 3600000")
+    require(
+        isinstance(rewards, (list, tuple))
+        and len(rewards) == 2
+        and _is_within(rewards[0], -_MAX_REWARD, _MAX_REWARD)
+        and _is_within(rewards[1], rewards[0] + 1, _MAX_REWARD),
+        name,
+        "rewards= takes (low, high): integers within +-32767, low below high",
+    )
+    require(
+        reward is not None or len(state.behaviours) == 1,
+        name,
+        "it needs reward= to choose between its behaviours",
+    )
+    require(
+        kind in ("none", "host") or callable(getattr(reward, "function", reward)),
+        name,
+        "reward= takes a function of bot, Total(function) or HOST",
+    )
+    if state.missing is not None or state.wait_ms is not None:
+        require(kind == "host", name, "missing= and wait_ms= go with reward=HOST")
+    require(
+        state.missing is None or _is_within(state.missing, rewards[0], rewards[1]),
+        name,
+        "missing= must be an integer within rewards=",
+    )
+    require(
+        state.wait_ms is None or _is_within(state.wait_ms, 1, _MAX_MS),
+        name,
+        "wait_ms must be an integer from 1 to 3600000",
+    )
