@@ -1,6 +1,9 @@
 import itertools
+import json
 import math
+from pathlib import Path
 
+import msgspec
 import pytest
 
 from tropism.errors import TropismError
@@ -24,7 +27,13 @@ def load(tmp_path, content):
         ("width_mm = ", "not valid TOML"),
         (ROOM + "name =\xa0'x'", "(at line 4, column 7): \"name =\\xa0'x'\""),
         (ROOM.replace("= 1\n", '= "1"\n'), "format: expected a whole number, got text"),
-        ("width_mm = " + "9" * 5000, "not valid TOML"),
+        ("width_mm = " + "9" * 5000, "line 1: a key or a number is far too long"),
+        (ROOM + FOOD + "count = 0x" + "f" * 5000, "line 8: a key or a number is far too long"),
+        ("a" + ".a" * 30_000 + " = 1", "line 1: a key or a number is far too long"),
+        (ROOM + "[a" + " . 'a=,#'" * 30_000 + "]", "line 4: a key or a number is far too long"),
+        ('a = {b = """\n#"""", c' + '."\\""' * 30_000 + " = 1}", "line 2: a key or a number is far too"),
+        ('"\\' * 400_000, "not valid TOML"),
+        (ROOM + "'" + "k" * 900_000 + "' = 1", "unknown key '" + "k" * 80 + "'."),
         ("width_mm = " + "[" * 5000, "not valid TOML"),
         (ROOM.encode("utf-16"), "Save it again as UTF-8"),
         (ROOM + "#" * 1_000_000, "limit of 1 MB"),
@@ -72,6 +81,29 @@ def test_a_file_as_people_save_and_type_it_is_the_same_world(tmp_path):
     assert (clean.name, clean.start(), clean.food[0].radius_mm) == ("mine", (1000, 500), 50)
     assert load(tmp_path, (ROOM + FOOD).replace("\n", "\r\n").encode("utf-8-sig")) == clean
     assert load(tmp_path, (ROOM + FOOD).upper().replace("_", "-")) == clean
+
+
+def test_dots_in_comments_names_and_numbers_are_no_long_key(tmp_path):
+    dots = "a." * 30
+    lamps = ", ".join(["{x_mm = 1.5, y_mm = 2.5}"] * 10)
+    world = load(tmp_path, f"# it's {dots}\n{ROOM}name = '{dots}'\nrobot.x_mm = 300.5\nlamp = [{lamps}]")
+    assert (world.name, world.robot.x_mm, len(world.lamp)) == (dots, 300.5, 10)
+
+
+def test_a_world_made_for_the_released_version_holds_what_it_held_there():
+    def check(now, then):
+        if isinstance(then, dict):
+            for key in then:
+                check(now[key], then[key])
+        elif isinstance(then, list):
+            for pair in zip(now, then, strict=True):
+                check(*pair)
+        else:
+            assert now == then
+
+    released = Path(__file__).parents[1] / "released"
+    world = load_world(released / "world.toml", robot_radius_mm=75)
+    check(msgspec.to_builtins(world), json.loads((released / "world.json").read_text()))
 
 
 def test_scattered_food_keeps_apart_in_its_spread_and_off_obstacles(tmp_path):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tropism.errors import TropismError
+from tropism_host.files import check_output, write_file
 from tropism_host.views.terminal import out, plain
 
 
@@ -18,10 +18,7 @@ def new(path: Annotated[Path, typer.Argument(help="The file to write.")] = Path(
     elif path.suffix.lower() != ".py":
         path = path.with_name(path.name + ".py")
     path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with path.open("xb") as file:
-            file.write((SHIPPED / "starter.py").read_bytes())
-    except FileExistsError:
-        raise TropismError(f"{path} already exists. Name another file: tropism new FILE.py") from None
+    check_output(path, cure="Name another file: tropism new FILE.py")
+    write_file(path, (SHIPPED / "starter.py").read_bytes())
     name = f'"{path}"' if " " in str(path) else path
     out.print(plain(f"Wrote {path}. Try it with: tropism sim {name}"))

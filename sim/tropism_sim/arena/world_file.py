@@ -32,6 +32,13 @@ SHIPPED = Path(__file__).parent / "worlds"
 DEFAULT_WORLD = "paper"
 
 _LISTS: dict[str, type[Thing]] = {"post": Post, "box": Box, "food": Food, "predator": Predator, "lamp": Lamp}
+_STRING_OR_COMMENT = re.compile(
+    r'''"""(?:\\.|[^"\\]|"(?!""))*+"{0,5}|"(?:\\.|[^"\\\n])*+"?|'''
+    r"""'''(?:[^']|'(?!''))*+'{0,5}|'[^'\n]*+'?|#[^\n]*""",
+    re.DOTALL,
+)
+# No world needs either. tomllib's time and memory grow with the square of a key's dots.
+_OUTSIZE = re.compile(r"(?:\.[^.,=\n]*+){8}|(?<!\w)\w{400}")
 _PLAIN_WORDS = {
     "Object missing required field": "it needs the key",
     "Expected `array`, got `object`": "its heading needs double brackets",
@@ -61,6 +68,10 @@ def load_world(name_or_path: str | Path, robot_radius_mm: float) -> World:
 
 
 def _parse(text: str) -> Any:
+    bare = _STRING_OR_COMMENT.sub(lambda skipped: "\n" * skipped[0].count("\n"), text)
+    if outsize := _OUTSIZE.search(bare):
+        number = bare.count("\n", 0, outsize.start()) + 1
+        raise WorldError(f"line {number}: a key or a number is far too long. Is it the right file?")
     try:
         return _tidy_keys(tomllib.loads(text))
     except (ValueError, RecursionError) as error:
@@ -78,7 +89,7 @@ def _tidy_keys(value: Any) -> Any:
     for spelling, item in value.items():
         key = spelling.lower().replace("-", "_")
         if key in tidy:
-            raise WorldError(f"{key} is given twice, in two spellings. Keep one.")
+            raise WorldError(f"{key[:80]} is given twice, in two spellings. Keep one.")
         tidy[key] = _tidy_keys(item)
     return tidy
 
@@ -101,7 +112,7 @@ def _reword(message: str) -> str:
         keys = tables[re.split(r"\W", at)[0]].__struct_fields__
         near = difflib.get_close_matches(unknown[1], keys, n=1, cutoff=0.4)
         cure = f"Did you mean {near[0]}?" if near else f"The keys are {', '.join(keys)}."
-        problem = f"unknown key {unknown[1]!r}. {cure}"
+        problem = f"unknown key {unknown[1][:80]!r}. {cure}"
     else:
         for jargon, words in _PLAIN_WORDS.items():
             problem = problem.replace(jargon, words)
