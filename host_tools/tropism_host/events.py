@@ -11,7 +11,7 @@ How = Literal["policy", "forced", "frozen", "forced+frozen"]
 """How a trial's behaviour was chosen. A frozen trial teaches nothing."""
 Outcome = Literal["scored", "clamped", "waiting", "unscored", "abandoned"]
 """`waiting` is for a host's reward, and `unscored` is a state without rewards."""
-RewardKind = Literal["average", "total", "host", "none"]
+RewardKind = Literal["average", "total", "final", "host", "none"]
 
 
 class Event(Struct, frozen=True, kw_only=True, tag=str.lower):
@@ -59,6 +59,7 @@ class StateInfo(Struct, frozen=True):
     changes: int
     """How often the policy has noticed the world change, in all that it remembers."""
     behaviours: list[BehaviourInfo]
+    clues: list[str] = []
 
 
 class Fault(Struct, frozen=True):
@@ -104,6 +105,8 @@ class Choice(Entry, frozen=True, kw_only=True):
     behaviour: str
     how: How
     chance: float | None
+    clues: dict[str, int] | None = None
+    """What the state's clues read as the trial opened. None in a state without clues."""
 
 
 class Trial(Entry, frozen=True, kw_only=True):

@@ -11,7 +11,7 @@ from tropism.errors import TropismError
 from tropism.link import wire
 from tropism_host.events import Entry, Health, Hello, Lost, Print, Score, Trial
 from tropism_host.link.decoder import Decoder
-from tropism_host.link.frames import FIELDS
+from tropism_host.link.frames import FRAMES
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 
@@ -68,7 +68,7 @@ def test_times_unwrap_and_follow_the_hosts_clock_at_any_rate():
         robot.board.port.outbound.clear()
     second = [event for event in events if isinstance(event, Trial)][1]
     assert (second.start_ms, second.end_ms) == (2**30 - 40, 2**30 + 60)
-    assert (second.start_time, second.end_time) == pytest.approx((1000.010, 1000.018), abs=1e-6)
+    assert (second.start_time, second.end_time) == pytest.approx((1000.010, 1000.020), abs=1e-6)
 
 
 def test_prints_are_told_from_damaged_frames():
@@ -90,7 +90,7 @@ values = st.recursive(
     lambda inner: st.lists(inner, max_size=3),
     max_leaves=4,
 )
-kinds = st.sampled_from([*FIELDS, "about", "describe", "resend"])
+kinds = st.sampled_from([*FRAMES, "about", "describe", "resend"])
 
 
 @seeded

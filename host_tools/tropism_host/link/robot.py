@@ -282,7 +282,7 @@ class Robot:
                 data = self._line.read(65536)
             except OSError as error:
                 raise self._unplugged(error) from error
-            now, frames = time.monotonic(), self._decoder.frames
+            now, frames = time.monotonic(), self._decoder.signs_of_life
             if data:
                 with self._changed:
                     found = self._decoder.feed(data, time.time())
@@ -291,7 +291,7 @@ class Robot:
                     for event in found:
                         self._note_event(event)
                     self._changed.notify_all()
-            if self._decoder.frames > frames and self._decoder.hello:
+            if self._decoder.signs_of_life > frames and self._decoder.hello:
                 heard_at = now
             elif now - heard_at > self._timeout:
                 raise RobotError(self._silence())

@@ -1,0 +1,249 @@
+"""The host's end of the link, with no port, thread or clock of its own.
+
+A transport is a loop of two calls:
+
+    events = client.receive(port.read(), time.time())
+    port.write(client.to_send(time.monotonic()))
+"""
+
+import math
+import numbers
+from dataclasses import dataclass, field
+from typing import Any
+
+from tropism.errors import TropismError
+from tropism.link import wire
+from tropism_host.events import TRIAL_ID, AnyEvent, Hello, Started, Stopped, Trial
+from tropism_host.link.decoder import Decoder
+
+_MAX_NUMBER = 2**30 - 1
+_MAX_ID_DIGITS = 9
+_MAX_BACK_OFF_S = 0.2  # a noisy line needs many tries
+_LISTEN_EVERY_S = 1.0
+_LISTEN = 1  # older robots refuse `listen` under this number, so no command takes it
+
+
+class RobotError(TropismError):
+    """The robot cannot be reached, or has stopped on a fault."""
+
+
+class Refused(RobotError):
+    """A command was not carried out. `code` says why: see docs/protocol.md."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+@dataclass(eq=False)
+class Command:
+    """Sent again and again until it is `done`: answered, or given up with `Client.cancel`."""
+
+    kind: str
+    arguments: tuple[int, ...]
+    unanswered: dict[int, str] = field(default_factory=dict)
+    """The boot that each of its frames names, by their numbers."""
+    refusal: Refused | None = None
+    repeated: bool = False
+    """Whether the trial had been given the same reward before."""
+    outdated: bool = False
+    """Something later has the last word, so it is not given a new number."""
+    tries: int = 0
+    first_sent: float = 0.0
+    due: float = -math.inf
+
+    @property
+    def done(self) -> bool:
+        return not self.unanswered
+
+
+class Client:
+    """One robot, through any number of reboots and breaks in the line.
+
+    `request` numbers its request for a description. Give a random one, since a port may hold stale bytes, or
+    0 to ask nothing and trust the greeting of a robot that is overheard from its boot on. `after` is the boot
+    and the last journal entry that an earlier client heard: the entries since then are recovered, and come
+    before the `Hello`. With `real_pace`, host times follow the robot's clock, whenever the frames arrive.
+    """
+
+    def __init__(
+        self, request: int = 0, *, after: tuple[str, int] | None = None, real_pace: bool = False
+    ) -> None:
+        self.hello: Hello | None = None
+        self.running = False
+        self.teaching = False
+        """Whether to tell the robot that a teacher is listening."""
+        self.heard = 0
+        """Grows with each sign of life, so that a transport can tell a silent robot."""
+        self._decoder = Decoder(request, self._note_reply, after, real_pace)
+        self._asks = request != 0
+        self._commands: list[Command] = []
+        self._number = _LISTEN
+        self._lead = request % 1024  # so that two hosts on one line seldom take each other's replies
+        self._running_as_of = 0
+        self._round_trip = 0.05
+        self._asked: tuple[str, int, int] | None = None
+        self._asked_at = self._listened_at = -math.inf
+
+    def receive(self, data: bytes, now: float) -> list[AnyEvent]:
+        """The events that `data` completes. `now` is when it arrived, on the clock of `time.time()`."""
+        signs = self._decoder.signs_of_life
+        found = self._decoder.feed(data, now)
+        for event in found:
+            if isinstance(event, Hello):
+                if self.hello and event.boot != self.hello.boot:
+                    self._running_as_of = 0
+                self.hello = event
+                self._set_running(event.running, event.number)
+            elif isinstance(event, Trial) and event.waiting:
+                self._listened_at = -math.inf  # at once, since a simulated robot may not wait a second
+            elif isinstance(event, (Started, Stopped)):
+                for command in self._commands:
+                    # If it has been started since, a repeat must not undo the stop that may follow.
+                    began = isinstance(event, Started) and event.number > self._running_as_of
+                    command.outdated |= began and command.kind == "start" and command.tries > 0
+                self._set_running(isinstance(event, Started), event.number)
+        self.heard += self._decoder.signs_of_life - signs
+        return found
+
+    def to_send(self, now: float) -> bytes:
+        """Commands, their repeats, and requests for what was missed. `now` is on any steady clock."""
+        messages = self._due_commands(now)
+        if self._asks and (wanted := self._due_request(now)):
+            messages.append(("-", wanted))
+        if self.teaching and self.hello and now - self._listened_at >= _LISTEN_EVERY_S:
+            self._listened_at = now
+            messages.append((self.hello.boot, ("listen", _LISTEN)))
+        # The newline ends whatever noise went before.
+        return b"".join(b"\n" + wire.encode(boot, message) for boot, message in messages)
+
+    def rejoin(self) -> None:
+        """After a break in the line: catch up, and give a new `Hello`."""
+        self._decoder.ask_again()
+
+    def start(self) -> Command:
+        return self._add("start", [self._known().boot])
+
+    def stop(self) -> Command:
+        """Needs no `hello`. It calls off any start that is still unanswered."""
+        self._call_off_starts()
+        # An older robot obeys the first whatever its number, and bars a delayed start only after the second.
+        return self._add("stop", ["-", self.hello.boot] if self.hello else ["-"])
+
+    def reward(self, trial: Trial | str, reward: float) -> Command:
+        name = str(getattr(trial, "id", trial))
+        if not (found := TRIAL_ID.fullmatch(name.strip().lower())) or len(found[2]) > _MAX_ID_DIGITS:
+            raise Refused("unknown", f"{name!r} is not a trial id, which looks like {self._known().boot}-17")
+        if not isinstance(reward, numbers.Real) or reward != reward or abs(reward) > _MAX_NUMBER:
+            raise Refused("range", f"the reward for trial {name} must be a number in range, not {reward!r}")
+        if reward % 1:
+            raise Refused("range", f"the reward {reward} is not whole; scale it to the state's rewards")
+        return self._add("reward", [found[1]], int(found[2]), int(reward))
+
+    def force(self, state: str, behaviour: str | None) -> Command:
+        for index, info in enumerate(self._known().states):
+            names = [None, *(known.name for known in info.behaviours)]
+            if info.name == state and behaviour in names:
+                return self._add("force", [self._known().boot], index, names.index(behaviour) - 1)
+        raise Refused("unknown", f"the robot has no state {state!r} with a behaviour {behaviour!r}")
+
+    def freeze(self, frozen: bool = True) -> Command:
+        return self._add("freeze", [self._known().boot], int(frozen))
+
+    def cancel(self, command: Command) -> None:
+        """Send it no more. It may have been carried out all the same."""
+        command.unanswered.clear()
+        command.tries = 0
+
+    def _known(self) -> Hello:
+        if self.hello is None:
+            raise RobotError("the robot has not said who it is yet")
+        return self.hello
+
+    def _add(self, kind: str, boots: list[str], *arguments: int) -> Command:
+        for earlier in self._commands:
+            earlier.outdated |= earlier.kind == kind != "start" and earlier.arguments[:-1] == arguments[:-1]
+        command = Command(kind, arguments, {self._next_number(): boot for boot in boots})
+        self._commands.append(command)
+        return command
+
+    def _next_number(self, above: int = 0) -> int:
+        for base in (max(self._decoder.newest_command + self._lead, above), above):
+            if (number := max(self._number, base) + 1) <= _MAX_NUMBER:
+                break
+        else:
+            number = _LISTEN + 1  # even once the numbers are used up, a stop must get through
+        self._number = number
+        return self._number
+
+    def _call_off_starts(self) -> None:
+        for command in self._commands:
+            if command.kind == "start" and not command.done:
+                command.refusal = Refused("stale", "a stop has overtaken this start")
+                self.cancel(command)
+
+    def _due_commands(self, now: float) -> list[tuple[str, tuple[object, ...]]]:
+        for command in self._commands:
+            if command.done and command.tries:
+                # Quick to fall and slow to rise: a slow answer is more often a lost line than a slow one.
+                self._round_trip = max(0.001, min(now - command.first_sent, 1.25 * self._round_trip))
+        self._commands = [command for command in self._commands if not command.done]
+        # The rest wait for a stop: it must not queue behind them, nor a repeat of it undo a later start.
+        stops = [command for command in self._commands if command.kind == "stop"]
+        messages: list[tuple[str, tuple[object, ...]]] = []
+        for command in stops or self._commands:
+            if now >= command.due:
+                command.first_sent = command.first_sent if command.tries else now
+                back_off = min((now - command.first_sent) / 2, _MAX_BACK_OFF_S)
+                command.tries, command.due = command.tries + 1, now + max(self._patience(), back_off)
+                for number, boot in command.unanswered.items():
+                    messages.append((boot, (command.kind, number, *command.arguments)))
+        return messages
+
+    def _due_request(self, now: float) -> tuple[str, int, int] | None:
+        wanted, asked = self._decoder.wanted(), self._asked
+        if wanted != asked:
+            # A description that is arriving needs no prompting until it stalls.
+            arriving = bool(wanted and asked and wanted[:2] == asked[:2] and wanted[0] == "describe")
+            self._asked, self._asked_at = wanted, now if arriving else -math.inf
+            self.heard += arriving
+        if wanted and now - self._asked_at > self._patience():
+            self._asked_at = now
+            return wanted
+        return None
+
+    def _patience(self) -> float:
+        return min(max(3 * self._round_trip, 0.01), 0.5)
+
+    def _note_reply(self, reply: dict[str, Any]) -> None:
+        number, code = reply["command"], reply.get("code")
+        command = next((it for it in self._commands if it.tries and number in it.unanswered), None)
+        if command is None:
+            return
+        boot = command.unanswered.pop(number)
+        if command.kind == "stop":
+            if code is None and not reply["repeated"]:
+                self._set_running(False, reply["number"])
+        elif above := self._overtaken_by(command, reply):
+            command.unanswered[self._next_number(above)] = boot
+            command.tries, command.due = 0, -math.inf
+        elif code:
+            command.refusal = Refused(code, reply["reason"])
+        else:
+            command.repeated = reply["repeated"]
+            if command.kind == "start" and not command.repeated:
+                self._set_running(True, reply["number"])
+
+    def _overtaken_by(self, command: Command, reply: dict[str, Any]) -> int | None:
+        """The number to go past, if another host has used this command's number or higher ones."""
+        taken = reply.get("repeated") and command.tries == 1
+        if command.kind == "reward" or command.outdated or not (taken or reply.get("code") == "stale"):
+            return None
+        # An older robot does not say how far the numbers have got.
+        newest: int = reply.get("newest_command") or reply["command"] * (1 if taken else 2)
+        return newest if newest < _MAX_NUMBER else None
+
+    def _set_running(self, running: bool, number: int) -> None:
+        """Replies overtake journal entries, so only the word with the highest number counts."""
+        if number >= self._running_as_of:
+            self.running, self._running_as_of = running, number
