@@ -155,7 +155,7 @@ def constants(path):
 def test_every_module_agrees_on_the_shared_offsets():
     folder = Path(tropism.__path__[0], "policies")
     shared = constants(Path(base.__file__)) | constants(folder.with_name("rng.py"))
-    for owner, name in (("greedy", "_PRIOR"), ("lottery", "_WEIGHT"), ("lottery", "_ONE")):
+    for owner, name in (("greedy", "_PRIOR"), ("_lottery", "_WEIGHT"), ("_lottery", "_ONE")):
         shared[name] = constants(folder / f"{owner}.py")[name]
     for path in folder.glob("*.py"):
         repeated = {name: value for name, value in constants(path).items() if name in shared}

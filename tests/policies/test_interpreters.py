@@ -54,7 +54,7 @@ import sys
 from tropism import UCB1
 print(*sorted(name[17:] for name in sys.modules if name.startswith("tropism.policies.")))
 """
-    assert run_script("cpython", script).split() == ["base", "greedy", "ucb1"]
+    assert run_script("cpython", script).split() == ["_base", "greedy", "ucb1"]
 
 
 @pytest.mark.parametrize("interpreter", ["cpython", "unix", "wasm"])

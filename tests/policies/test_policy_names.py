@@ -4,15 +4,16 @@ import pickle
 import pytest
 
 import tropism
-from tropism import exports
 from tropism.errors import TropismError
 from tropism.policies._base import Policy
 from tropism.policies._custom import adopt
 from tropism_host.project.policy_names import NAMES, parse_policy, rebuild
 
 
-def test_every_list_of_policies_is_complete():
-    assert set(NAMES.values()) == set(tropism.POLICIES) == set(exports.__all__) - {"HOST", "State", "Total"}
+def test_every_policy_has_a_name_for_the_command_line():
+    assert {"ab-test", "adaptive-ucb", "reward-penalty", "ucb1"} < set(NAMES)
+    for name, policy in NAMES.items():
+        assert parse_policy(name)(2).name == policy
 
 
 @pytest.mark.parametrize(

@@ -13,15 +13,14 @@ Tries, counts and plays stop at 2**29. From there a mean moves by 1/2**29 of eac
 """
 
 from tropism.native import const, micropython, ptr32
-from tropism.rng import below
+from tropism.rng import STATE_LIMITS, below, seeded_words
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any, Self
 
-    # The place of each saved word and its largest value: those of the header, then those of a row.
-    Saved = tuple[tuple[tuple[int, int], ...], tuple[tuple[int, int], ...]]
+    from tropism.policies._loading import Saved
 
 # The header. Words 0 and 1 are the generator's.
 _ROUND = const(2)  # 1 if every arm is owed a first try
@@ -110,17 +109,24 @@ class Policy:
     """
 
     def __init__(self, arms: int, rewards: "Sequence[int]" = (0, 1000), seed: int = 0) -> None:
-        from tropism.policies._parameters import new_words, reward_range
-
         self.name = type(self).__name__
         self.arms = whole("arms", arms, 1, 64)
-        self.rewards = reward_range(rewards)
-        self.words = new_words(self.arms, self.rewards, seed)
+        if not isinstance(rewards, (tuple, list)) or len(rewards) != 2:
+            raise ValueError("rewards must be a pair (lowest, highest), such as (0, 1000)")
+        low = whole("the lowest reward", rewards[0], -32767, 32766)
+        self.rewards = low, whole("the highest reward", rewards[1], low + 1, 32767)
+        end = _ROWS + self.arms * _ROW
+        words = self.words = seeded_words(whole("seed", seed, -(1 << 64), 1 << 64), end)
+        words[_END] = end
+        words[_SPAN] = words[_FINE_SPAN] = (self.rewards[1] - low) * 1000
+        while words[_SPAN] < 1 << 25:
+            words[_SPAN] <<= 1
+            words[_SHIFT] += 1
         Policy._refresh(self)
         # A user's class may have the name of one of the library's.
         self._settings: dict[str, Any] = {} if "tropism.policies." in type(self).__module__ else {"own": 1}
         # On a Pico a lookup costs 2 us, and 3 more for each class searched, so these are made ready.
-        self._operands: tuple[ptr32, Any, Any] = (self.words, self.rewards[0], 16)
+        self._operands: tuple[ptr32, Any, Any] = (words, low, 16)
         self.select, self.update = self.select, self.update  # type: ignore[method-assign]
 
     @classmethod
@@ -232,15 +238,21 @@ class Policy:
 
     def dump(self) -> "tuple[list[int], list[list[int]]]":
         """All that the policy has learned: shared words, and `[tries, count, total, *own]` per arm."""
-        from tropism.policies._saving import dump
-
-        return dump(self)
+        words, rows = self.words, []
+        header, columns = self._layout()
+        for row in range(_ROWS, words[_END], _ROW):
+            count = words[row + _COUNT]
+            above = words[row + _MEAN] * count + words[row + _REST] >> words[_SHIFT]
+            own = [words[row + column] for column, _ in columns]
+            rows.append([words[row + _TRIES], count, above + count * self.rewards[0] * 1000] + own)
+        return [words[place] for place, _ in header], rows
 
     def load(self, shared: "Sequence[int] | None", rows: "Sequence[Sequence[int] | None]") -> None:
         """Take up what `dump` gave. A row may be None for a new arm, or only its first three words."""
         from tropism.policies._loading import load
 
-        load(self, shared, rows)
+        self._adopt(load(self.words, self._layout(), self.rewards, shared, rows))
+        self._refresh()
 
     def __repr__(self) -> str:
         settings = "".join(", %s=%s" % item for item in sorted(self._settings.items())).replace("'", "")
@@ -266,6 +278,10 @@ class Policy:
     def _saved(self) -> "Saved":
         """The words of a subclass that do not follow from the tallies."""
         return (), ()
+
+    def _layout(self) -> "Saved":
+        header, columns = self._saved()
+        return ((0, STATE_LIMITS[0]), (1, STATE_LIMITS[1]), (_ROUND, 1)) + header, columns
 
     def _adopt(self, rows: "list[int]") -> None:
         """Fill in the saved words of `rows`, of which only the tallies are known."""

@@ -4,64 +4,39 @@ Only constructors need this, and they import it as they run, so that a board can
 """
 
 from tropism.native import const
-from tropism.policies._base import kind_of, whole
-from tropism.rng import seeded_words
+from tropism.policies._base import Policy, kind_of
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from tropism.native import ptr32
-    from tropism.policies._base import Policy
-
-_END = const(12)
-_SPAN = const(13)
 _SHIFT = const(14)
-_FINE_SPAN = const(17)
 _ROWS = const(22)
 _PRIOR = const(14)
 _ROW = const(16)
 _MILLION = const(1000000)
 
 
-def reward_range(rewards: object) -> "tuple[int, int]":
-    if not isinstance(rewards, (tuple, list)) or len(rewards) != 2:
-        raise ValueError("rewards must be a pair (lowest, highest), such as (0, 1000)")
-    low = whole("the lowest reward", rewards[0], -32767, 32766)
-    return low, whole("the highest reward", rewards[1], low + 1, 32767)
-
-
-def new_words(arms: int, rewards: "tuple[int, int]", seed: object) -> "ptr32":
-    end = _ROWS + arms * _ROW
-    words = seeded_words(whole("seed", seed, -(1 << 64), 1 << 64), end)
-    words[_END] = end
-    words[_SPAN] = words[_FINE_SPAN] = (rewards[1] - rewards[0]) * 1000
-    while words[_SPAN] < 1 << 25:
-        words[_SPAN] <<= 1
-        words[_SHIFT] += 1
-    return words
-
-
-def number(policy: "Policy", name: str, value: object, unit: int, low: int, high: int) -> int:
+def number(policy: Policy, name: str, value: object, unit: int, low: int, high: int) -> int:
     """A parameter as a count of 1/`unit`, from `low` to `high`. It is noted in the policy's settings."""
     count = _fixed(name, value, unit, low, high)
     policy._settings[name] = _decimal(count, unit)
     return count
 
 
-def share(policy: "Policy", name: str, value: object) -> int:
+def share(policy: Policy, name: str, value: object) -> int:
     """A parameter above 0 and at most 1, in 1/2**28."""
     return (number(policy, name, value, _MILLION, 1, _MILLION) << 28) // _MILLION
 
 
-def level(policy: "Policy", name: str, value: object, margin: int = 0) -> int:
+def level(policy: Policy, name: str, value: object, margin: int = 0) -> int:
     """A parameter that is a reward, at least `margin` thousandths up the range, in levels."""
     low, high = policy.rewards
     fine = number(policy, name, value, 1000, low * 1000 + margin, high * 1000)
     return fine - low * 1000 << policy.words[_SHIFT]
 
 
-def set_priors(policy: "Policy", initial: object) -> None:
+def set_priors(policy: Policy, initial: object) -> None:
     values: Sequence[object] = initial if isinstance(initial, (list, tuple)) else [initial] * policy.arms
     if len(values) != policy.arms:
         raise ValueError("initial has %d values for %d arms: give one each" % (len(values), policy.arms))

@@ -9,7 +9,7 @@ TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from tropism.policies._base import Saved
+    from tropism.policies._loading import Saved
     from tropism.policies.greedy import Initial
 
 _LEAST = const(3)  # tries of each arm before any verdict

@@ -9,7 +9,7 @@ TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from tropism.policies._base import Saved
+    from tropism.policies._loading import Saved
 
 _ALPHA = const(3)  # in 1/2**28
 _END = const(12)

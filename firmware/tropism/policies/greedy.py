@@ -7,7 +7,7 @@ TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from tropism.policies._base import Saved
+    from tropism.policies._loading import Saved
 
     Initial = float | Sequence[float] | None
 

@@ -10,7 +10,7 @@ TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from tropism.policies._base import Saved
+    from tropism.policies._loading import Saved
     from tropism.policies.greedy import Initial
 
 _BETA = const(3)  # in 1/2**28

@@ -8,7 +8,7 @@ TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from tropism.policies._base import Saved
+    from tropism.policies._loading import Saved
 
 _END = const(12)
 _SPAN = const(13)

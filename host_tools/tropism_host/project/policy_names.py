@@ -1,6 +1,7 @@
 """Policies by name: what `--policy` accepts, and what a recording says that a robot ran."""
 
 import inspect
+import re
 import runpy
 import traceback
 from collections.abc import Callable, Mapping, Sequence
@@ -12,21 +13,9 @@ import tropism
 from tropism.errors import TropismError
 from tropism.policies._base import Policy
 
+# "epsilon-greedy" for EpsilonGreedy, and "ab-test" for ABTest.
 NAMES = {
-    "ab-test": "ABTest",
-    "adaptive-ucb": "AdaptiveUCB",
-    "epsilon-greedy": "EpsilonGreedy",
-    "greedy": "Greedy",
-    "proportional": "Proportional",
-    "pursuit": "Pursuit",
-    "reinforcement-comparison": "ReinforcementComparison",
-    "reward-inaction": "RewardInaction",
-    "reward-penalty": "RewardPenalty",
-    "softmax": "Softmax",
-    "supervised": "Supervised",
-    "thompson": "Thompson",
-    "ucb1": "UCB1",
-    "uniform": "Uniform",
+    re.sub(r"(?<=[a-z])(?=[A-Z])|\B(?=[A-Z][a-z])", "-", name).lower(): name for name in tropism.POLICIES
 }
 
 
