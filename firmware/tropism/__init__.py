@@ -1,10 +1,28 @@
 """Small robots that learn which behaviour works. Names load on first use, to spare the heap."""
 
+from tropism.native import const
+
 __version__ = "0.1.0"
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tropism.exports import *  # noqa: F403
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:  # for editors and type checkers
+    from tropism.policies.ab_test import ABTest as ABTest
+    from tropism.policies.adaptive_ucb import AdaptiveUCB as AdaptiveUCB
+    from tropism.policies.automata import RewardInaction as RewardInaction
+    from tropism.policies.automata import RewardPenalty as RewardPenalty
+    from tropism.policies.epsilon_greedy import EpsilonGreedy as EpsilonGreedy
+    from tropism.policies.greedy import Greedy as Greedy
+    from tropism.policies.proportional import Proportional as Proportional
+    from tropism.policies.pursuit import Pursuit as Pursuit
+    from tropism.policies.reinforcement_comparison import ReinforcementComparison as ReinforcementComparison
+    from tropism.policies.softmax import Softmax as Softmax
+    from tropism.policies.supervised import Supervised as Supervised
+    from tropism.policies.thompson import Thompson as Thompson
+    from tropism.policies.ucb1 import UCB1 as UCB1
+    from tropism.policies.uniform import Uniform as Uniform
+    from tropism.state import HOST as HOST
+    from tropism.state import State as State
+    from tropism.state import Total as Total
 
 POLICIES = {
     "ABTest": "ab_test",
