@@ -1,18 +1,24 @@
 """Whenever the power goes, the old state or the new one is left."""
 
 import builtins
+import io
 import itertools
 import json
 import os
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from bench import Bench, steady
 from tropism import UCB1, State
 from tropism.errors import TropismError
 from tropism.storage import memory_file
+from tropism.storage.json_reader import JsonReader
+from tropism_host.runs.memories import encode, encode_version_1, parse, read_memory
 
+RELEASED = Path(__file__).parent / "released"
 PROGRAM = [
     State("för", [("b", steady(1)), ("a é", steady(2))], trial_ms=20, policy=UCB1, reward=lambda bot: 2 / 3)
 ]
@@ -26,7 +32,15 @@ def learned(path, ticks):
     robot = Bench(PROGRAM, memory=str(path))
     robot.tick(ticks)
     robot.runtime.stop("host")
-    return memory_file.parse(Path(path).read_bytes())
+    return read_memory(path)
+
+
+def save(path, states):
+    memory_file.save(str(path), memory_file.read(io.BytesIO(encode(states)), {}))
+
+
+def load(path, notes):
+    return read_memory(Path(path)) if memory_file.settle(str(path), notes) else {}
 
 
 @pytest.fixture
@@ -48,7 +62,7 @@ def cut_power_after(steps, patch):
 
     class ByteByByte:
         def __init__(self, path):
-            self.file = step(open)(path, "wb")
+            self.file = step(open)(path, "w")
 
         def __enter__(self):
             return self
@@ -57,8 +71,8 @@ def cut_power_after(steps, patch):
             self.file.close()
 
         def write(self, data):
-            for byte in data:
-                step(self.file.write)(bytes([byte]))
+            for character in data:
+                step(self.file.write)(character)
 
     def opener(path, mode):
         return ByteByByte(path) if "w" in mode else builtins.open(path, mode)
@@ -75,62 +89,112 @@ def test_a_save_cut_at_every_step_leaves_the_old_or_the_new_state(tmp_path, gene
     for steps in itertools.count():
         path = str(tmp_path / str(steps))
         for states in generations[:earlier_saves]:
-            memory_file.save(path, states)
+            save(path, states)
         with pytest.MonkeyPatch.context() as patch:
             cut_power_after(steps, patch)
             try:
-                memory_file.save(path, new)
+                save(path, new)
                 break
             except PowerCut:
                 pass
         notes = []
-        found.append(memory_file.load(path, notes))
+        found.append(load(path, notes))
         assert found[-1] in (old, new)
-        assert (memory_file.load(path, notes), notes) == (found[-1], [])
+        assert (load(path, notes), notes) == (found[-1], [])
     assert (found[0], found[-1]) == (old, new)
 
 
 def test_a_file_truncated_at_every_byte_is_set_aside_for_the_save_before(tmp_path, generations):
     whole = (tmp_path / "source").read_bytes()
-    for size in range(len(whole)):
+    for size in range(len(whole.rstrip())):
         path = tmp_path / f"cut{size}"
         for states in generations[1:]:
-            memory_file.save(str(path), states)
+            save(path, states)
         path.write_bytes(whole[:size])
-        assert memory_file.load(str(path), []) == memory_file.load(str(path), []) == generations[1]
+        assert load(str(path), []) == load(str(path), []) == generations[1]
         assert Path(f"{path}.unreadable1").read_bytes() == whole[:size]
 
 
-def test_layout_is_free_but_content_is_not(generations):
-    document = memory_file.document(generations[0])
+@pytest.mark.parametrize("write", [encode, encode_version_1])
+def test_layout_is_free_but_content_is_not(generations, write):
+    document = json.loads(write(generations[0]))
     restyled = json.dumps(document, indent=2, sort_keys=True, ensure_ascii=False).replace("\n", "\r\n")
-    assert memory_file.parse(restyled.encode("utf-8-sig")) == generations[0]
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        assert parse(restyled.encode(encoding)) == generations[0]
+    assert memory_file.check(io.BytesIO(restyled.encode())) == document["checksum"]
     for changed, cause in (
         (restyled.replace('"trials": 1', '"trials": 7'), "checksum"),
-        (restyled.replace('"version": 1', '"version": 2'), "format version 2"),
-        (json.dumps(memory_file.document({"s": {"rewards": [0, 1]}})), "not a whole"),
-        ("[" * 100_000, "not a whole"),
+        (restyled.replace('"b"', '"c"'), "checksum"),
+        (json.dumps(document | {"version": 3, "states": []}), "format version 3"),
+        (write({"s": {"rewards": [0, 1], "behaviours": {}}}).decode(), "not a whole"),
+        (restyled + restyled, "not a whole"),
+        ('{"a": ' + "[" * 100_000, "not a whole"),
+        ('{"a": "' + "a" * 1_000_000, "not a whole"),
         ("[]", "not a whole"),
     ):
-        with pytest.raises(ValueError, match=cause):
-            memory_file.parse(changed.encode())
+        with pytest.raises(TropismError, match=cause):
+            parse(changed.encode())
 
 
-def test_deleting_the_file_forgets_and_a_folder_is_left_alone(tmp_path, generations):
+VALUES = st.recursive(
+    st.text() | st.integers() | st.none() | st.lists(st.integers(), max_size=60),
+    lambda values: st.dictionaries(st.text(), values) | st.lists(st.text() | st.lists(values)),
+)
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=60)
+@given(st.dictionaries(st.text(), VALUES), st.sampled_from([None, 0, 3]), st.booleans())
+def test_the_reader_agrees_with_the_standard_one(value, indent, escaped):
+    text = json.dumps(value, indent=indent, ensure_ascii=escaped)
+    assert JsonReader(io.BytesIO(text.encode())).value() == value
+
+
+def test_deleting_the_file_forgets(tmp_path, generations):
     (tmp_path / "source").unlink()
-    assert memory_file.load(str(tmp_path / "source"), []) == {}
-    with pytest.raises(TropismError, match="not a file"):
-        memory_file.load(str(tmp_path), [])
+    assert load(tmp_path / "source", []) == {}
 
 
-def test_a_desktop_file_opens_on_micropython_and_back(tmp_path, generations, micropython, run_script):
+def test_the_released_memories_open_whole_under_any_name_and_come_back(micropython, run_script):
+    files = [path.read_bytes() for path in sorted(RELEASED.glob("memory-*.json"))]
+    expected = [json.loads(content)["states"] for content in files]
+    assert len(expected) == 3
     text = run_script(
         micropython,
         f"""
 from binascii import hexlify
-from tropism.storage.memory_file import parse, save
-save("copy", parse({(tmp_path / "source").read_bytes()!r}))
-print(hexlify(open("copy", "rb").read()).decode())
+from io import BytesIO
+from tropism.storage.memory_file import check, read, save
+for content in {[*files, *map(encode, expected)]!r}:
+    check(BytesIO(content))
+    save("copy", read(BytesIO(content), {{}}))
+    print(hexlify(open("copy", "rb").read()).decode())
 """,
     )
-    assert memory_file.parse(bytes.fromhex(text)) == generations[2]
+    assert [parse(bytes.fromhex(line)) for line in text.split()] == expected * 2 == [*map(parse, files)] * 2
+
+
+def test_a_good_file_is_not_set_aside_for_want_of_heap(run_script):
+    script = f"""
+import gc, os
+from bench import Bench, steady
+from tropism import State
+from tropism.errors import TropismError
+from tropism.storage.memory import Memory
+with open("memory", "wb") as file:
+    file.write({(RELEASED / "memory-forager.json").read_bytes()!r})
+runtime = Bench([State("forage", [("spiral", steady(1))])]).runtime
+import tropism.storage.restore
+ballast, size = None, 1 << 22
+while size > 200:
+    try:
+        ballast = (ballast, bytes(size))
+    except MemoryError:
+        size //= 2
+try:
+    Memory("memory", runtime.learners, runtime.journal, runtime.pending)
+except (TropismError, MemoryError):
+    ballast = None
+    gc.collect()
+    print(sorted(os.listdir()))
+"""
+    assert run_script("unix", script).strip() == "['memory', 'script.py']"

@@ -49,7 +49,7 @@ def check_output(
     is_ours: Callable[[Path], bool] = lambda _: False,
     cure: str = "Name another file, or add --overwrite.",
 ) -> None:
-    """Refuse, before the work, a path that cannot be written or holds something that is not ours to replace."""
+    """Refuse, before the work, a path that cannot be written or holds what is not ours to replace."""
     target = Path(os.path.realpath(path))
     if target.is_dir():
         raise TropismError(f"{path} is a folder. Name a file.")

@@ -4,7 +4,7 @@ import os
 
 from bench import Bench, near, steady
 from tropism import HOST, UCB1, EpsilonGreedy, State
-from tropism.storage.memory_file import load
+from tropism.storage.memory_file import gather, read
 
 PAY = {"a": 100, "b": 500, "c": 900, "d": 300}
 
@@ -99,7 +99,8 @@ def test_an_unreadable_file_is_set_aside_and_never_overwritten():
     for name, content in (("bad.unreadable1", b"first"), ("bad.unreadable2", b"\xff second")):
         with open(name, "rb") as file:
             assert file.read() == content
-    assert list(load("bad", [])) == ["forage"]
+    with open("bad", "rb") as file:
+        assert list(gather(read(file, {}))) == ["forage"]
 
 
 def test_a_failed_save_is_reported_and_the_robot_goes_on():

@@ -5,13 +5,21 @@ from pathlib import Path
 
 import pytest
 
-from stand_ins import memory_of
 from tropism.storage import memory_file
 from tropism_host.deploy.device import Device
 from tropism_host.deploy.robot_memory import PATH
 from tropism_host.project.build import build
 from tropism_host.project.compiler import PORTABLE
 from tropism_host.project.programs import find_program
+from tropism_host.runs.memories import encode, parse
+
+RELEASED = Path(__file__).parents[1] / "released"
+
+
+def memory_of(trials, name="spiral"):
+    behaviours = {name: {"tries": trials, "trials": trials, "total": 1500 * trials, "own": []}}
+    state = {"policy": "UCB1", "settings": {}, "rewards": [0, 3], "shared": [], "behaviours": behaviours}
+    return encode({"forage": state})
 
 
 def shown(trials):
@@ -44,9 +52,9 @@ def test_a_copy_that_the_robot_kept_itself_can_be_had_back(desk, robot):
 
 
 def test_waiting_trials_are_shown_as_the_robot_will_score_them(desk):
-    states = memory_file.parse(memory_of(2))
+    states = parse(memory_of(2))
     states["forage"]["behaviours"]["spiral"]["owed"] = [0, 0]
-    memory_file.save("praised.json", states)
+    Path("praised.json").write_bytes(encode(states))
     assert show(desk, "praised.json")["states"]["forage"]["spiral"] == {"trials": 4, "mean": 0.75}
 
 
@@ -94,8 +102,8 @@ def test_export_overwrites_only_when_told_and_never_with_nothing(desk, robot):
     [
         (memory_of(9)[:-9], "not a whole"),
         (memory_of(9).replace(b"13500", b"27000"), "checksum"),
-        (memory_of(9).replace(b'"version": 1', b'"version": 2'), "version 2"),
-        (b" " * 300_000, "larger"),
+        (memory_of(9).replace(b'"version": 2', b'"version": 3'), "version 3"),
+        (b" " * 5_000_000, "larger"),
     ],
     ids=range(4),
 )
@@ -108,8 +116,8 @@ def test_a_bad_file_changes_nothing(desk, robot, content, cause):
 
 def test_a_memory_that_the_robot_cannot_hold_changes_nothing(desk, robot):
     (robot.folder / "boot.py").write_text(
-        "import tropism.storage.memory_file as m\nparse = m.parse\n"
-        "m.parse = lambda data: bytes(1 << 40) if b'13500' in data else parse(data)",
+        "import tropism.storage.memory_file as m\ncheck = m.check\n"
+        "m.check = lambda file: bytes(1 << 40) if b'13500' in file.read() else check(file)",
         encoding="utf-8",
     )
     before = robot.files()

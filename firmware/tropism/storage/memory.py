@@ -1,8 +1,9 @@
 """Learning that outlasts the battery: what is saved, and when."""
 
+import sys
+
 from tropism.errors import TropismError
 from tropism.native import const
-from tropism.storage.memory_file import load, save
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -10,8 +11,8 @@ if TYPE_CHECKING:
     from tropism.learner import Learner
     from tropism.link.journal import Journal
     from tropism.link.pending import PendingTrials
-    from tropism.storage.memory_file import States
 
+SAVE_FAILED = "what was learned could not be saved: "
 SAVE_EVERY_MS = const(120_000)
 _OVERDUE_MS = const(600_000)
 _LATE_REWARDS_MS = const(2000)
@@ -21,7 +22,7 @@ class Memory:
     def __init__(
         self, path: str, learners: "list[Learner]", journal: "Journal", pending: "PendingTrials"
     ) -> None:
-        from tropism.storage.restore import recall
+        from tropism.storage.restore import restore
 
         self._path = path
         self._learners = learners
@@ -29,7 +30,12 @@ class Memory:
         self._pending = pending
         self._unsaved_ms = self._saved_lessons = 0
         self._standing_wait_ms = _LATE_REWARDS_MS
-        self.notes = recall(path, learners)
+        try:
+            self.notes = restore(path, learners)
+        except MemoryError:
+            # To run without it would be to save over it.
+            raise TropismError("too little RAM is left to load the memory; make the program smaller")
+        _unload()
 
     def has_news(self) -> bool:
         return self._lessons() != self._saved_lessons
@@ -46,19 +52,18 @@ class Memory:
         return can_pause and self.has_news()
 
     def save(self) -> None:
-        """Write what is known now. What the file holds of other states and behaviours stays."""
         self._unsaved_ms = 0
         notes: list[str] = []
         try:
-            states = load(self._path, notes)
-            for learner in self._learners:
-                _remember(learner, self._pending, states)
-            save(self._path, states)
+            from tropism.storage.saving import save_learners
+
+            save_learners(self._path, self._learners, self._ledger, notes)
             self._saved_lessons, self._standing_wait_ms = self._lessons(), _LATE_REWARDS_MS
             self._journal.add("saved")
-        except (OSError, ValueError, MemoryError, TropismError) as error:
-            notes.append("what was learned could not be saved: %r" % error)
+        except (OSError, ValueError, MemoryError) as error:
+            notes.append(SAVE_FAILED + repr(error))
             self._standing_wait_ms = SAVE_EVERY_MS
+        _unload()
         for note in notes:
             self._journal.add("note", note)
 
@@ -69,26 +74,9 @@ class Memory:
         return lessons
 
 
-def _remember(learner: "Learner", pending: "PendingTrials", states: "States") -> None:
-    policy = learner.policy
-    behaviours = states[learner.name]["behaviours"] if learner.name in states else {}
-    for tally in behaviours.values():
-        tally["own"] = []  # for a behaviour that has left the program, these would go stale
-    shared, rows = policy.dump()
-    for arm, row in enumerate(rows):
-        behaviours[learner.names[arm]] = tally = {
-            "tries": row[0],
-            "trials": row[1],
-            "total": row[2],
-            "own": row[3:],
-        }
-        # Praise counts at once and silence only later, so without these a power cut would flatter every arm.
-        if owed := pending.owed(learner, arm):
-            tally["owed"] = owed
-    states[learner.name] = {
-        "policy": policy.name,
-        "settings": policy.settings(),
-        "rewards": learner.state.rewards,
-        "shared": shared,
-        "behaviours": behaviours,
-    }
+def _unload() -> None:
+    """A board needs the code that reads and writes the file only for a moment."""
+    if sys.implementation.name == "micropython":
+        for name in ("restore", "saving", "memory_file", "json_reader"):
+            if sys.modules.pop("tropism.storage." + name, None):
+                delattr(sys.modules["tropism.storage"], name)

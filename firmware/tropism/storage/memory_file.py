@@ -1,127 +1,178 @@
 """The file of learned state: its format, and writing it so that a power cut loses nothing.
 
-See docs/memory.md. `states` below is the file's "states" object.
+See docs/memory.md. A file is read and written as records of (state, behaviour, fields): one for each
+behaviour of a state, and then the state's own, whose behaviour is None.
 """
 
 import json
 import os
 from binascii import crc32
 
-from tropism.errors import TropismError
 from tropism.native import const
+from tropism.storage.json_reader import JsonReader
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Iterable, Iterator
+    from typing import IO, Any
 
-    States = dict[str, dict[str, Any]]
+    Fields = dict[str, Any]
+    Record = tuple[str, str | None, Fields]
+    States = dict[str, Fields]
 
 FORMAT = "tropism-memory"
-VERSION = const(1)
-MAX_BYTES = const(262_144)
 PARTIAL = ".partial"
 PREVIOUS = ".previous"
-UNREADABLE = ".unreadable"
+BEFORE = ".before-"
+_VERSION = const(2)
+_WORDS_AT_ONCE = const(32)
 
 
-_FILE_TYPE = const(0xF000)
-_REGULAR_FILE = const(0x8000)
-
-
-def _checksum(value: "Any", crc: int = 0) -> int:
+def checksum(value: "Any", crc: int = 0) -> int:
     """Over the values and not their spelling, so that layout, key order and line ends are free."""
     if isinstance(value, dict):
         value = [[key, value[key]] for key in sorted(value)]
     if not isinstance(value, (list, tuple)):
         return int(crc32((str(value) + ",").encode(), crc))
     crc = crc32(b"[", crc)
-    for item in value:
-        crc = _checksum(item, crc)
+    if value and type(value[0]) is int:
+        for start in range(0, len(value), _WORDS_AT_ONCE):
+            crc = checksum(",".join(map(str, value[start : start + _WORDS_AT_ONCE])), crc)
+    else:
+        for item in value:
+            crc = checksum(item, crc)
     return int(crc32(b"]", crc))
 
 
-def document(states: "States") -> "dict[str, Any]":
-    return {"format": FORMAT, "version": VERSION, "checksum": "%08x" % _checksum(states), "states": states}
+def read(file: "IO[bytes]", header: "Fields") -> "Iterator[Record]":
+    """The records of a file that `check` has passed. Its other keys are put in `header`."""
+    file.seek(0)
+    reader = JsonReader(file)
+    for part in reader.members():
+        if part != "states":
+            header[part] = reader.value()
+            continue
+        for state in reader.members():
+            fields = {}
+            for key in reader.members():
+                if key == "behaviours":
+                    for behaviour in reader.members():
+                        yield state, behaviour, reader.value()
+                else:
+                    fields[key] = reader.value()
+            yield state, None, fields
+    reader.end()
 
 
-def parse(data: bytes) -> "States":
-    """Raises ValueError, with the cause, unless `data` is a whole memory file."""
-    try:
-        found = json.loads(data)
-        if found["format"] != FORMAT:
-            raise KeyError
-        if found["version"] != VERSION:
-            problem = "it has format version %r, and this Tropism reads %d" % (found["version"], VERSION)
-        elif found["checksum"] != "%08x" % _checksum(found["states"]):
-            problem = "its checksum is wrong: it was damaged or edited"
-        else:
-            states: States = found["states"]
-            _check_shape(states)
-            return states
-    except (ValueError, KeyError, TypeError, AttributeError, RuntimeError):
-        problem = "it is not a whole Tropism memory file"
-    raise ValueError(problem)
-
-
-def _check_shape(states: "States") -> None:
-    for state in states.values():
-        low, high = state["rewards"]
-        words = [low, high] + state["shared"]
-        for tally in state["behaviours"].values():
-            words += [tally["tries"], tally["trials"], tally["total"]] + tally["own"] + tally.get("owed", [])
-        if not (
-            state["policy"] and isinstance(state["settings"], dict) and all(type(w) is int for w in words)
-        ):
-            raise ValueError
-
-
-def _size(path: str) -> "int | None":
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    if status[0] & _FILE_TYPE != _REGULAR_FILE:
-        raise TropismError("%s is not a file, so it cannot hold a memory" % path)
-    return int(status[6])
-
-
-def _read(path: str) -> "States":
-    if (_size(path) or 0) > MAX_BYTES:
-        raise ValueError("it is over %d bytes" % MAX_BYTES)
-    with open(path, "rb") as file:
-        return parse(file.read())
-
-
-def load(path: str, notes: "list[str]") -> "States":
-    """The newest whole state at `path`. A file that cannot be read is set aside, with a note."""
-    while _size(path) is not None:
-        try:
-            return _read(path)
-        except (ValueError, OSError) as error:
-            count = 1
-            while _size(path + UNREADABLE + str(count)) is not None:
-                count += 1
-            aside = path + UNREADABLE + str(count)
-            os.rename(path, aside)
-            notes.append("the memory file was set aside as %s: %s" % (aside, error))
-        if _size(path + PREVIOUS) is not None:
-            os.rename(path + PREVIOUS, path)
-            notes.append("the save before it is used instead")
-    try:
-        states = _read(path + PARTIAL)  # whole only if a save was cut between its two renames
-    except (ValueError, OSError):
-        return {}
-    os.rename(path + PARTIAL, path)
+def gather(records: "Iterable[Record]") -> "States":
+    """The file's "states" object, whole."""
+    states: States = {}
+    for name, behaviour, fields in records:
+        state = states.setdefault(name, {"behaviours": {}})
+        (state if behaviour is None else state["behaviours"].setdefault(behaviour, {})).update(fields)
     return states
 
 
-def save(path: str, states: "States") -> None:
-    data = json.dumps(document(states)).encode()
-    with open(path + PARTIAL, "wb") as file:
-        file.write(data)
-    _read(path + PARTIAL)  # the old state goes only once the new one is known to be readable
-    if _size(path) is not None:
-        if _size(path + PREVIOUS) is not None:
+def write(file: "IO[str]", records: "Iterable[Record]") -> None:
+    file.write('{"format": "%s", "version": %d, "states": {' % (FORMAT, _VERSION))
+    total, opened, comma = 0, False, ""
+    for record in records:
+        total += checksum(record)
+        state, behaviour, fields = record
+        if not opened:
+            file.write('%s\n  %s: {"behaviours": {' % (comma, json.dumps(state)))
+            comma = ""
+        opened = behaviour is not None
+        if opened:
+            file.write("%s\n    %s: " % (comma, json.dumps(behaviour)))
+            json.dump(fields, file)
+        else:
+            file.write("}")
+            for key in sorted(fields):
+                file.write(",\n    %s: " % json.dumps(key))
+                json.dump(fields[key], file)
+            file.write("}")
+        comma = ","
+    file.write('\n}, "checksum": "%08x"}\n' % (total & 0xFFFFFFFF))
+
+
+def check(file: "IO[bytes]") -> str:
+    """The checksum of a whole memory file. Raises ValueError, with the cause, for any other."""
+    header: Fields = {}
+    try:
+        total = 0
+        for record in read(file, header):
+            _check_shape(record[1], record[2])
+            total += checksum(record)
+        if header["format"] != FORMAT:
+            raise KeyError
+        if header["version"] == 1:
+            total = checksum(gather(read(file, header)))
+        if header["checksum"] == "%08x" % (total & 0xFFFFFFFF) and header["version"] in (1, _VERSION):
+            return str(header["checksum"])
+        problem = "its checksum is wrong: it was damaged or edited"
+    except (ValueError, KeyError, TypeError, AttributeError, RuntimeError):
+        problem = "it is not a whole Tropism memory file"
+    if header.get("format") == FORMAT and header.get("version", 1) not in (1, _VERSION):
+        problem = "it has format version %r, and this Tropism reads up to %d" % (header["version"], _VERSION)
+    raise ValueError(problem)
+
+
+def _check_shape(behaviour: "str | None", fields: "Fields") -> None:
+    if behaviour is None:
+        lists = [fields["rewards"], fields["shared"]]
+        if not (fields["policy"] and isinstance(fields["settings"], dict) and len(lists[0]) == 2):
+            raise ValueError
+    else:
+        lists = [[fields["tries"], fields["trials"], fields["total"]], fields["own"], fields.get("owed", [])]
+    if not all(type(words) is list and all(type(word) is int for word in words) for words in lists):
+        raise ValueError
+
+
+def exists(path: str) -> bool:
+    try:
+        os.stat(path)
+    except OSError:
+        return False
+    return True
+
+
+def _check_file(path: str) -> str:
+    with open(path, "rb") as file:
+        return check(file)
+
+
+def settle(path: str, notes: "list[str]") -> "str | None":
+    """Leave the newest whole memory at `path`, and return its checksum, or None if there is none.
+
+    A file that cannot be read is set aside, with a note. Want of heap is no fault of a file, and is raised.
+    """
+    while exists(path):
+        try:
+            return _check_file(path)
+        except (ValueError, OSError) as error:
+            count = 1
+            while exists(aside := "%s.unreadable%d" % (path, count)):
+                count += 1
+            os.rename(path, aside)
+            notes.append("the memory file was set aside as %s: %s" % (aside, error))
+        if exists(path + PREVIOUS):
+            os.rename(path + PREVIOUS, path)
+            notes.append("the save before it is used instead")
+    try:
+        found = _check_file(path + PARTIAL)  # whole only if a save was cut between its two renames
+    except (ValueError, OSError):
+        return None
+    os.rename(path + PARTIAL, path)
+    return found
+
+
+def save(path: str, records: "Iterable[Record]") -> None:
+    with open(path + PARTIAL, "w") as file:
+        write(file, records)
+    _check_file(path + PARTIAL)  # the old state goes only once the new one is known to be readable
+    if exists(path):
+        if exists(path + PREVIOUS):
             os.remove(path + PREVIOUS)
         os.rename(path, path + PREVIOUS)
     os.rename(path + PARTIAL, path)

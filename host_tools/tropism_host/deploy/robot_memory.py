@@ -1,45 +1,50 @@
 """Reading and replacing what a robot has learned."""
 
-import json
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from tropism.errors import TropismError
-from tropism.storage import memory_file
-from tropism_host.deploy.device import BACKUPS, DATA, Device, DeviceError
+from tropism.storage.memory_file import PARTIAL, PREVIOUS
+from tropism_host.deploy.device import BACKUPS, DATA, Device, DeviceError, open_device
+from tropism_host.deploy.greeting import await_greeting, serial_number_at
 from tropism_host.deploy.install import INTERRUPTED
+from tropism_host.link.ports import choose_port
+from tropism_host.runs.memories import NAME, States, encode, encode_version_1, parse
+from tropism_host.views.memory import print_notes
 
-PATH = f"{DATA}/memory.json"
+PATH = f"{DATA}/{NAME}"
 IMPORTED = PATH + ".imported"
-
-States = dict[str, dict[str, Any]]
-
-
-def read_file(path: Path) -> States:
-    if path.stat().st_size > memory_file.MAX_BYTES:
-        raise TropismError(
-            f"{path} is larger than a memory may be, {memory_file.MAX_BYTES} bytes. Is it the right file?"
-        )
-    return _parse(path.read_bytes(), str(path))
-
-
-def write_file(path: Path, states: States, overwrite: bool) -> None:
-    with path.open("w" if overwrite else "x", encoding="utf-8") as file:
-        file.write(json.dumps(memory_file.document(states), indent=2) + "\n")
+# The robot's own code settles a save that was cut, as it does when it starts.
+_SETTLE = f"""
+try:
+ from tropism.storage.memory_file import check as _check, settle as _settle
+ _version = 2
+except ImportError:
+ from tropism.memory_file import parse as _parse, load as _settle
+ _check, _version = lambda file: _parse(file.read()), 1
+_notes = []
+_settle('/{PATH}', _notes)
+"""
 
 
-def tallies(states: States) -> dict[str, dict[str, dict[str, Any]]]:
-    """Each behaviour's scored trials and their mean, by state."""
-    return {
-        name: {behaviour: _tally(row) for behaviour, row in sorted(state["behaviours"].items())}
-        for name, state in sorted(states.items())
-    }
+@contextmanager
+def open_memory(port: str | None) -> Iterator["RobotMemory"]:
+    with open_device(choose_port(port)) as device:
+        yield RobotMemory(device)
 
 
-def _tally(row: dict[str, Any]) -> dict[str, Any]:
-    owed = row.get("owed", [])
-    trials = row["trials"] + len(owed)
-    return {"trials": trials, "mean": (row["total"] / 1000 + sum(owed)) / trials if trials else None}
+def import_memory(states: States, port: str | None) -> str | None:
+    """Replace the robot's memory, and say what its program makes of it. Returns the name of any backup."""
+    port = choose_port(port)
+    serial_number = serial_number_at(port)
+    with open_memory(port) as memory:
+        backup = memory.replace(states)
+    if memory.device.can_reset:
+        hello = await_greeting(port, serial_number)
+        known = {(state.name, behaviour.name) for state in hello.states for behaviour in state.behaviours}
+        unused = [f"{s}/{b}" for s in states for b in states[s]["behaviours"] if (s, b) not in known]
+        print_notes(hello.notes + [f"the robot's program has no use for {', '.join(unused)}"] * bool(unused))
+    return backup
 
 
 class RobotMemory:
@@ -52,27 +57,26 @@ class RobotMemory:
             raise TropismError(
                 f"The board on {device.port} has no whole Tropism on it. Run `tropism flash` first."
             )
-        # The robot's own code settles a save that was cut, as it does when it starts.
-        setup = f"import tropism.storage.memory_file as _memory\n_notes = []\n_memory.load('/{PATH}', _notes)"
-        self.notes: list[str] = device.evaluate("_notes", setup)
+        self._version, notes = device.evaluate("(_version, _notes)", _SETTLE)
+        print_notes(notes)
 
     def read(self) -> States:
         content = self.device.read_file(PATH)
-        return {} if content is None else _parse(content, "The robot's memory")
+        return {} if content is None else parse(content, "The robot's memory")
 
     def read_backup(self, name: str) -> States:
         content = self.device.read_file(f"{BACKUPS}/{name}") or self.device.read_file(f"{DATA}/{name}")
         if content is None:
             names = ", ".join(sorted(kept for kept in self.device.backups() if kept.startswith("memory")))
             raise TropismError(f"The robot has no backup {name}. It has: {names or 'none'}.")
-        return _parse(content, f"The backup {name}")
+        return parse(content, f"The backup {name}")
 
     def replace(self, states: States) -> str | None:
         """Returns the name of the backup, if there was anything to keep."""
         device = self.device
-        device.write_file(IMPORTED, json.dumps(memory_file.document(states)).encode())
+        device.write_file(IMPORTED, encode_version_1(states) if self._version == 1 else encode(states))
         try:
-            device.execute(f"with open('/{IMPORTED}', 'rb') as _f: _memory.parse(_f.read())")
+            device.execute(f"with open('/{IMPORTED}', 'rb') as _f: _check(_f)")
         except DeviceError as error:
             device.remove(IMPORTED)
             raise TropismError(f"The robot cannot hold this memory, so it keeps its own. {error}") from None
@@ -83,7 +87,7 @@ class RobotMemory:
     def reset(self) -> str | None:
         """Returns the name of the backup, if there was anything to keep."""
         backup = self._back_up()
-        for path in (PATH + memory_file.PARTIAL, PATH + memory_file.PREVIOUS, PATH):
+        for path in (PATH + PARTIAL, PATH + PREVIOUS, PATH):
             if self.device.exists(path):
                 self.device.remove(path)
         return backup
@@ -95,13 +99,3 @@ class RobotMemory:
         backup = self.device.backup_path(PATH)
         self.device.write_file(backup, content)
         return backup.rpartition("/")[2]
-
-
-def _parse(content: bytes, name: str) -> States:
-    try:
-        return memory_file.parse(content)
-    except ValueError as error:
-        raise TropismError(
-            f"{name} cannot be used: {error}. "
-            "Make one with `tropism memory export` or `tropism sim --memory`."
-        ) from None
