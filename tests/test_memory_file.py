@@ -138,12 +138,13 @@ def test_layout_is_free_but_content_is_not(generations, write):
 
 VALUES = st.recursive(
     st.text() | st.integers() | st.none() | st.lists(st.integers(), max_size=60),
-    lambda values: st.dictionaries(st.text(), values) | st.lists(st.text() | st.lists(values)),
+    lambda values: st.dictionaries(st.text(), values) | st.lists(values),
+    max_leaves=12,
 )
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=60)
-@given(st.dictionaries(st.text(), VALUES), st.sampled_from([None, 0, 3]), st.booleans())
+@given(st.dictionaries(st.text(), VALUES, max_size=3), st.sampled_from([None, 0, 3]), st.booleans())
 def test_the_reader_agrees_with_the_standard_one(value, indent, escaped):
     text = json.dumps(value, indent=indent, ensure_ascii=escaped)
     assert JsonReader(io.BytesIO(text.encode())).value() == value

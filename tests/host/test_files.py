@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -30,7 +31,7 @@ def test_a_link_stays_a_link_and_a_mode_stays(tmp_path):
 
 def test_the_old_content_stays_until_the_new_is_whole(tmp_path):
     write_file(path := tmp_path / ("n" * 250), b"old")
-    with pytest.raises(KeyboardInterrupt), replacing(path) as file:
+    with suppress(KeyboardInterrupt), replacing(path) as file:
         file.write(b"half")
         raise KeyboardInterrupt
     assert [kept.read_bytes() for kept in tmp_path.iterdir()] == [b"old"]

@@ -142,3 +142,16 @@ def test_a_board_without_tropism_is_left_alone(desk):
     board = desk.unix_board({"main.py": b"theirs"})
     assert "tropism flash" in desk.tropism("memory", "reset", "--port", board.port, status=1).err
     assert board.files() == {"main.py": b"theirs"}
+
+
+def test_a_robot_that_runs_the_released_version_is_read_and_written(desk):
+    files = build(find_program("forager"), "pico", PORTABLE)
+    files = {path: content for path, content in files.items() if "/storage/" not in path}
+    files["lib/tropism/memory_file.py"] = (RELEASED / "memory_file.py.txt").read_bytes()
+    board = desk.unix_board(files | {PATH: (RELEASED / "memory-forager.json").read_bytes()})
+    desk.list(board.port)
+    assert show(desk)["states"]["forage"]["bounce"]["trials"] == 6
+    Path("new.json").write_bytes(memory_of(9, "🐢"))
+    desk.tropism("memory", "import", "new.json")
+    assert json.loads(board.files()[PATH])["version"] == 1
+    assert show(desk)["states"] == {"forage": {"🐢": {"trials": 9, "mean": 1.5}}}

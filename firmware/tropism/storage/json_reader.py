@@ -37,12 +37,12 @@ class JsonReader:
             return json.loads(self._cut(self._find(0, b",", b"}", b"]")))
         items = []
         for _ in self._items(b"[", b"]"):
-            if self._peek() in b'"[{':
+            end = self._text.find(b"]")
+            run = self._text[: max(0, self._text.rfind(b",")) if end < 0 else end]
+            if run and not (b'"' in run or b"[" in run or b"{" in run):  # many numbers in one call
+                items += json.loads(b"[" + self._cut(len(run)) + b"]")
+            else:
                 items.append(self.value())
-            else:  # all the numbers that are at hand, in one call
-                self._find(0, b",", b"]")
-                end = self._text.find(b"]")
-                items += json.loads(b"[" + self._cut(self._text.rfind(b",") if end < 0 else end) + b"]")
         return items
 
     def end(self) -> None:

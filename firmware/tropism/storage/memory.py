@@ -57,7 +57,7 @@ class Memory:
         try:
             from tropism.storage.saving import save_learners
 
-            save_learners(self._path, self._learners, self._ledger, notes)
+            save_learners(self._path, self._learners, self._pending, notes)
             self._saved_lessons, self._standing_wait_ms = self._lessons(), _LATE_REWARDS_MS
             self._journal.add("saved")
         except (OSError, ValueError, MemoryError) as error:

@@ -8,11 +8,11 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from tropism.learner import Learner
-    from tropism.link.pending import Ledger
+    from tropism.link.pending import PendingTrials
     from tropism.storage.memory_file import Record
 
 
-def save_learners(path: str, learners: "list[Learner]", ledger: "Ledger", notes: "list[str]") -> None:
+def save_learners(path: str, learners: "list[Learner]", pending: "PendingTrials", notes: "list[str]") -> None:
     def merged(has_file: bool) -> "Iterator[Record]":
         unsaved = {learner.name: learner for learner in learners}
         if has_file:
@@ -22,24 +22,24 @@ def save_learners(path: str, learners: "list[Learner]", ledger: "Ledger", notes:
                         yield state, behaviour, fields
                     elif behaviour is None:
                         fields.clear()  # to make room for the new
-                        yield from _records(unsaved.pop(state), ledger)
+                        yield from _records(unsaved.pop(state), pending)
                     elif behaviour not in unsaved[state].names:
                         fields["own"] = []  # for a behaviour that has left the program, these would go stale
                         yield state, behaviour, fields
         for learner in learners:
             if learner.name in unsaved:
-                yield from _records(learner, ledger)
+                yield from _records(learner, pending)
 
     save(path, merged(settle(path, notes) is not None))
 
 
-def _records(learner: "Learner", ledger: "Ledger") -> "Iterator[Record]":
+def _records(learner: "Learner", pending: "PendingTrials") -> "Iterator[Record]":
     policy = learner.policy
     shared, rows = policy.dump()
     for arm, row in enumerate(rows):
         tally = {"tries": row[0], "trials": row[1], "total": row[2], "own": row[3:]}
         # Praise counts at once and silence only later, so without these a power cut would flatter every arm.
-        if owed := ledger.owed(learner, arm):
+        if owed := pending.owed(learner, arm):
             tally["owed"] = owed
         yield learner.name, learner.names[arm], tally
     fields = {"policy": policy.name, "settings": policy.settings(), "rewards": learner.state.rewards}

@@ -83,4 +83,6 @@ def reset(port: Port = None, json: Json = False) -> None:
 
     with open_memory(port) as memory:
         backup = memory.reset()
-    print_outcome("The robot starts afresh" if backup else "The robot had learned nothing yet", {}, backup, json)
+    print_outcome(
+        "The robot starts afresh" if backup else "The robot had learned nothing yet", {}, backup, json
+    )

@@ -77,7 +77,7 @@ def _tally(row: dict[str, Any]) -> dict[str, Any]:
 
 
 class MemoryFile:
-    """A context manager: the user's file, which one run at a time may have, for a simulated robot's memory."""
+    """A context manager: the user's file for a simulated robot's memory. One run at a time may have it."""
 
     content: bytes | None = None
     """What the robot is to find on its flash."""
@@ -95,7 +95,9 @@ class MemoryFile:
             try:
                 exits.enter_context(FileLock(lock, timeout=0, thread_local=False))
             except Timeout:
-                raise TropismError(f"Another run is using {path}. Wait for it, or name another file.") from None
+                raise TropismError(
+                    f"Another run is using {path}. Wait for it, or name another file."
+                ) from None
             exits.callback(_remove, lock)
             if path.exists() and path.stat().st_size:
                 self.content = encode(read_memory(path))
@@ -117,7 +119,10 @@ class MemoryFile:
         if files.get(NAME, self.content) == self.content:
             return
         for name, content in files.items():
-            if name.startswith(NAME + memory_file.BEFORE) and not (copy := self.path.with_name(name)).exists():
+            if (
+                name.startswith(NAME + memory_file.BEFORE)
+                and not (copy := self.path.with_name(name)).exists()
+            ):
                 write_file(copy, content)
         write_file(self.path, encode(parse(files[NAME], "What the robot saved")))
         self.content = files[NAME]

@@ -1,0 +1,67 @@
+"""The largest programs save and load on the emulated Pico, with a memory that the desktop made."""
+
+import textwrap
+
+import pytest
+
+from bench import Bench
+from rig import Rig, only_in_a_sweep
+from tropism_host.deploy.robot_memory import PATH
+from tropism_host.events import Note, Saved
+from tropism_host.runs.memories import encode, encode_version_1, parse, read_memory
+
+PROGRAM = """
+    from tropism import State, {policy}
+
+    def creep(bot):
+        while True:
+            yield bot.drive(20, 20)
+
+    def name(number):
+        return '%03d"\\\\\\n🐢' % number + {filler!r} * 57
+
+    STATES = [
+        State(name(state), [(name(arm), creep) for arm in range({arms})], trial_ms=20, policy={policy},
+              rewards=(-32767, 32767), reward=lambda bot: 30000,
+              when=lambda bot, state=state: state == {states} - 1 or bot.floor == state + 1)
+        for state in range({states})
+    ]
+"""
+
+
+def trials(states):
+    return sum(tally["trials"] for state in states.values() for tally in state["behaviours"].values())
+
+
+@only_in_a_sweep
+@pytest.mark.parametrize(
+    ("states", "arms", "policy", "filler", "write"),
+    [
+        (16, 8, "AdaptiveUCB", "🐢", encode),
+        (2, 64, "AdaptiveUCB", "🐢", encode),
+        (16, 8, "Thompson", "n", encode_version_1),
+    ],
+)
+def test_the_largest_programs_load_and_save(tmp_path, states, arms, policy, filler, write):
+    source = PROGRAM.format(states=states, arms=arms, policy=policy, filler=filler)
+    exec(textwrap.dedent(source), program := {})
+    desktop = Bench(program["STATES"], memory=str(tmp_path / "memory"))
+    for desktop.board.floor in range(1, states + 1):
+        desktop.tick(2 * arms)
+    desktop.runtime.stop("host")
+    before = read_memory(tmp_path / "memory")
+
+    rig = Rig(source, files={PATH: write(before)})
+    rig.pico.run_until(lambda: b"about" in rig.line.received, 60_000)
+    rig.hello = None
+    hello = rig.join()
+    assert not hello.notes
+    assert sum(behaviour.trials for state in hello.states for behaviour in state.behaviours) == trials(before)
+    rig.start()
+    rig.pico.run(200)
+    rig.send("stop", rig.number())
+    assert isinstance(rig.wait_for((Saved, Note), ms=60_000), Saved)
+    after = parse(rig.pico.files()[PATH])
+    assert trials(after) > trials(before) > 200
+    assert all(after[name]["behaviours"].keys() == before[name]["behaviours"].keys() for name in before)
+    assert after.keys() == before.keys()
