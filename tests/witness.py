@@ -1,6 +1,9 @@
 """A robot on the bench, and every event that a host would get from it."""
 
+from contextlib import contextmanager
 from random import Random
+
+import pytest
 
 from bench import Bench, near, steady
 from tropism import HOST, UCB1, EpsilonGreedy, State
@@ -95,6 +98,18 @@ def history_of(events):
     for event in events:
         history.add(event)
     return history
+
+
+@contextmanager
+def disk_full_at(size):
+    """No file of this process can grow beyond `size` bytes."""
+    resource = pytest.importorskip("resource")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 def record(events, path):

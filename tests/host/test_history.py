@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import pytest
 from msgspec.structs import replace
@@ -6,7 +7,7 @@ from msgspec.structs import replace
 from bench import steady
 from tropism import State
 from tropism_host.events import Hello, Lost, Print, Sense
-from tropism_host.runs.history import EXCERPT_END
+from tropism_host.runs.history import EXCERPT_END, History
 from tropism_host.runs.run_clock import RunClock, clock_text
 from tropism_host.views.learned import print_learned, remarks
 from witness import BEHAVIOURS, Witness, history_of, program, taught
@@ -179,6 +180,20 @@ def test_prints_are_kept_from_both_ends():
     kept = [int(event.text) for _, event in [*history.prints.first, *history.prints.last]]
     assert kept == [*range(EXCERPT_END), *range(5000 - EXCERPT_END, 5000)]
     assert history.prints.left_out == 5000 - len(kept)
+
+
+def test_with_a_bound_it_knows_the_same_present_and_stops_growing():
+    events = Witness(program()).roam(3000).events
+    history, sizes = History(keep=20), []
+    for index, event in enumerate(events):
+        history.add(event)
+        if index in (len(events) // 2, len(events) - 1):
+            sizes.append(len(pickle.dumps(history)))
+    whole = history_of(events)
+    assert sizes[1] < 1.1 * sizes[0] < len(pickle.dumps(whole)) / 4
+    assert history.summary()["states"] == whole.summary()["states"]
+    assert history.states["forage"].trials == whole.states["forage"].trials[-20:]
+    assert (history.running, history.driver) == (True, whole.driver)
 
 
 def test_the_run_s_clock_survives_rejoining_after_the_robot_s_has_wrapped():

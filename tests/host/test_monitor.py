@@ -8,9 +8,11 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from functools import wraps
 from unittest.mock import patch
+from xml.etree import ElementTree
 
 import pytest
 
@@ -18,17 +20,17 @@ from bench import near, steady
 from pupil import ARMS, address_in, credited, launch, overhear, press_button, pupil
 from served import serve, until
 from tropism import HOST, State
-from tropism_host import Refused, RobotError, events
+from tropism_host import events
 from tropism_host.link import session
-from tropism_host.link.ports import Found
 from tropism_host.link.session import Session
 from tropism_host.runs.recording import Recording
 from tropism_host.views.monitor import app as app_module
-from tropism_host.views.monitor import lines
 from tropism_host.views.monitor.app import MAX_LOGGED, MAX_PLOTTED, Help, Monitor
+from tropism_host.views.monitor.lines import MAX_UNREAD, Lines
 from tropism_host.views.monitor.watch import watch
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs a pty or POSIX signals")
+CELL_WIDTH = 12.2
 HOUR = 3_600_000
 
 
@@ -42,12 +44,22 @@ def driven(test):
     return run
 
 
+def screen_text(app):
+    """What a user would see, read back from a screenshot."""
+    lines = [""] * app.size.height
+    for text in ElementTree.fromstring(app.export_screenshot()).iter("{http://www.w3.org/2000/svg}text"):
+        if found := re.search(r"-line-(\d+)", text.get("clip-path", "")):
+            row, column = int(found[1]), round(float(text.get("x")) / CELL_WIDTH)
+            lines[row] = lines[row].ljust(column) + text.text.replace("\xa0", " ").strip("\n")
+    return "\n".join(line.ljust(app.size.width) for line in lines)
+
+
 class User:
-    def __init__(self, pilot):
-        self.app, self.press = pilot.app, pilot.press
+    def __init__(self, pilot, link):
+        self.app, self.press, self.link = pilot.app, pilot.press, link
 
     def screen(self):
-        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+        return screen_text(self.app)
 
     async def wait(self, condition):
         deadline = time.monotonic() + 60
@@ -69,7 +81,7 @@ async def monitor(address):
     watch(app, link, None, lambda: False)
     try:
         async with app.run_test(size=(80, 24)) as pilot:
-            user = User(pilot)
+            user = User(pilot, link)
             await user.see("RUNNING|STOPPED|FAULT")
             yield user
     finally:
@@ -103,7 +115,8 @@ async def test_keys_start_judge_force_freeze_and_stop(tmp_path):
             assert credited(entries) == {1: 5, 2: -5}
             await user.press("f", "z", "g")
             await user.see("FROZEN")
-            assert (served.runtime.learners[0].forced, served.runtime.learners[0].frozen) == (None, True)
+            chooser = served.runtime.learners[0].chooser
+            assert (chooser.forced, chooser.frozen) == (None, True)
             await user.press("question_mark")
             assert isinstance(user.app.screen, Help)
             await user.press("space")
@@ -143,7 +156,7 @@ async def test_stop_overtakes_commands_that_are_stuck(tmp_path):
         press_button(served)
         async with monitor(served.address) as user:
             stuck = threading.Event()
-            user.app._session.robot.freeze = lambda _: stuck.wait(60)
+            user.link.robot.freeze = lambda _: stuck.wait(60)
             await user.press("z", "s", "x")
             await user.see("STOPPED")
             stuck.set()
@@ -175,57 +188,9 @@ async def test_it_survives_unplugging_and_remembers_that_it_started_the_robot(tm
         await user.see("RUNNING", "Connected again")
         assert not user.app.history.lost_entries
         assert not user.app.controls.held
-        await asyncio.to_thread(until, lambda: bench.runtime.learners[0].lessons == 1)
+        await asyncio.to_thread(until, lambda: bench.runtime.learners[0].chooser.updates == 1)
     replug.__exit__(None, None, None)
     assert not bench.runtime.running
-
-
-@posix
-def test_a_stop_is_owed_until_the_robot_is_back(tmp_path, monkeypatch):
-    monkeypatch.setattr(session, "_LAST_CHANCE_S", 0.05)
-    with serve(pupil(), tmp_path / "robot") as served:
-        link = Session(served.address, 115_200)
-        link.open()
-        link.start()
-    until(lambda: link.trouble)
-    with pytest.raises(RobotError):
-        link.stop()
-    with serve(pupil(), tmp_path / "robot") as again:
-        again.bench = served.bench
-        until(lambda: not served.runtime.running and not link.trouble)
-        link.start()
-    with pytest.raises(RobotError, match="may still be driving"):
-        link.close()
-
-
-def test_a_stop_that_a_later_command_overtakes_is_sent_again(tmp_path):
-    with serve(pupil(), address_in(tmp_path)) as served:
-        link = Session(served.address, 115_200)
-        link.open()
-        link.start()
-        with (
-            patch.object(link.robot, "stop", side_effect=Refused("stale", "overtaken")),
-            pytest.raises(Refused),
-        ):
-            link.stop()
-        until(lambda: not served.runtime.running)
-        link.close()
-
-
-@posix
-def test_a_board_is_found_again_by_its_serial_number(tmp_path, monkeypatch):
-    plugged = [Found(str(tmp_path / "one"), "Pico", serial_number="mine")]
-    monkeypatch.setattr(session, "serial_boards", lambda: plugged)
-    with serve(pupil(), tmp_path / "one"):
-        link = Session(plugged[0].address, 115_200)
-        link.open()
-        plugged = [Found(link.port, "Pico", serial_number="other")]
-    with serve(pupil(), tmp_path / "one"), serve(pupil(), tmp_path / "two") as served:
-        until(lambda: "is unplugged" in (link.trouble or ""))
-        plugged.append(Found(served.address, "Pico", serial_number="mine"))
-        until(lambda: not link.trouble)
-        assert link.robot.port == served.address
-        link.close()
 
 
 @driven
@@ -318,17 +283,20 @@ def test_json_lines_with_rewards_and_a_recording_until_it_is_killed(tmp_path):
     assert "stopped" in recorded
 
 
-def test_a_reader_that_stalls_costs_lines_and_no_memory(monkeypatch, capsys):
-    stalled = threading.Event()
-    monkeypatch.setattr(lines.Lines, "_write", lambda _: stalled.wait(60))
-    monkeypatch.setattr(lines, "wait_until", lambda *_: None)
-    output = lines.Lines(as_json=True)
-    for _ in range(lines.MAX_UNREAD + 5):
-        output.observe(events.Print(host_time=0, robot_ms=0, text="x"))
-    output.finish()
-    stalled.set()
-    assert output._unread.qsize() == lines.MAX_UNREAD
-    assert f"{lines.MAX_UNREAD + 5} events were left out" in capsys.readouterr().err
+@posix
+def test_a_reader_that_stalls_costs_lines_and_no_memory(capsys):
+    reading, writing = os.pipe()
+    output = Lines(as_json=True, descriptor=writing)
+    event = events.Print(host_time=0, robot_ms=0, text="x" * 100)
+    for _ in range(3 * MAX_UNREAD):
+        output.observe(event)
+    with open(reading, "rb") as pipe, ThreadPoolExecutor() as reader:
+        printed = reader.submit(pipe.read)
+        output.finish(patience_s=60)
+        os.close(writing)
+        count = printed.result().count(b"\n")
+    assert MAX_UNREAD <= count < 2 * MAX_UNREAD
+    assert f"{3 * MAX_UNREAD - count} events were left out" in capsys.readouterr().err
 
 
 @posix

@@ -3,7 +3,7 @@ import os
 import subprocess
 import sys
 import tracemalloc
-from pathlib import Path
+from queue import SimpleQueue
 from typing import get_args
 
 import pytest
@@ -15,7 +15,7 @@ from tropism.errors import TropismError
 from tropism_host import events
 from tropism_host.runs import recording
 from tropism_host.runs.recording import Recorder, Recording
-from witness import Witness, program, record, taught
+from witness import Witness, disk_full_at, program, record, taught
 
 NOW = {"host_time": 1_800_000_100.0, "robot_ms": 1000}
 
@@ -178,7 +178,7 @@ def foreign(path, schema_name):
         (lambda path: foreign(path, "sensor_msgs/Imu"), "is not a Tropism recording"),
         (lambda path: foreign(path, "tropism.v2.Hello"), "of format 2, and this Tropism reads format 1"),
         (lambda path: foreign(path, "tropism.v1.Hello"), "it is damaged"),
-        (lambda path: record([events.Print(**NOW, text=">>>")], path), "before the robot had said who it is"),
+        (lambda path: path.write_bytes(b""), "before the robot had said who it is"),
     ],
 )
 def test_a_file_without_a_run_is_named(tmp_path, make, words):
@@ -189,9 +189,9 @@ def test_a_file_without_a_run_is_named(tmp_path, make, words):
 
 def test_an_existing_file_is_replaced_only_on_request_and_only_by_a_run(run, tmp_path):
     path = record(run, tmp_path / "run.mcap")
-    with pytest.raises(TropismError, match=r"exists already.*--overwrite"):
+    with pytest.raises(TropismError, match=r"already exists.*--overwrite"):
         Recorder(path)
-    Recorder(path, overwrite=True).close()
+    record([events.Print(**NOW, text=">>>")], path)
     assert read(path)[0] == run
     assert read(record(run[:9], path))[0] == run[:9]
     with pytest.raises(TropismError, match="is not a file"):
@@ -215,15 +215,67 @@ def test_a_file_that_took_the_recording_s_name_is_left_alone(run, tmp_path):
     assert read(moved)[0] == run[:1]
 
 
-def test_a_recording_that_cannot_be_finished_is_kept(run, tmp_path, monkeypatch):
-    def refuse(*_):
-        raise PermissionError(13, "in use by another program")
+def test_overwrite_takes_no_file_of_another_kind(run, tmp_path):
+    (path := tmp_path / "mine.py").write_text("STATES = []")
+    with pytest.raises(TropismError, match=r"mine\.py already exists.*only a \.mcap"):
+        record(run, path)
+    assert path.read_text() == "STATES = []"
+    record(run[:9], tmp_path / "nameless")
+    assert read(record(run, tmp_path / "nameless"))[0] == run
 
-    monkeypatch.setattr(Path, "replace", refuse)
-    with pytest.raises(TropismError, match=r"could not be finished \(in use"):
-        record(run, tmp_path / "run.mcap")
+
+def test_a_full_disk_is_named_and_costs_nothing_that_was_written(run, tmp_path):
+    path = record(run[:50], tmp_path / "run.mcap")
+    with disk_full_at(100), pytest.raises(TropismError, match=r"run\.mcap could not be written"):
+        record(run, path)
+    assert read(path)[0] == run[:50]
+    with disk_full_at(50_000), pytest.raises(TropismError, match=r"run\.mcap could not be written"):
+        record(run, path)
+    found = read(path)[0]
+    assert found == run[: len(found)]
+    assert len(found) > 50
+
+
+def test_a_recording_that_cannot_be_compressed_is_kept(run, tmp_path):
+    recorder = Recorder(tmp_path / "run.mcap")
+    for event in run:
+        recorder.add(event)
+    with disk_full_at(100), pytest.raises(TropismError, match="not compressed"):
+        recorder.close()
     assert read(tmp_path / "run.mcap")[0] == run
     assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_a_live_recording_is_synced_though_no_more_events_come(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(recording, "SYNC_S", 0.01)
+    sizes = SimpleQueue()
+    with Recorder(path := tmp_path / "run.mcap") as recorder:
+        recorder.add(run[0])
+        recorder.add(run[1])
+        monkeypatch.setattr(os, "fsync", lambda descriptor: sizes.put(os.fstat(descriptor).st_size))
+        assert sizes.get(timeout=60) == path.stat().st_size
+
+
+DAMAGE = {
+    "zeros": lambda data, at: data[:at] + bytes(512) + data[at + 512 :],
+    "zeros to the end": lambda data, at: data[:at].ljust(len(data), b"\0"),
+    "ones": lambda data, at: data[:at] + b"\xff" * 64 + data[at + 64 :],
+    "a gap": lambda data, at: data[:at] + data[at + 100 :],
+    "a bit": lambda data, at: data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :],
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_damage_to_a_killed_recorder_s_file_is_never_taken_for_its_end(run, tmp_path, damage):
+    with Recorder(path := tmp_path / "run.mcap") as recorder:
+        for event in run[:40]:
+            recorder.add(event)
+        live = path.read_bytes()
+    for at in range(len(live) - 1300, len(live) - 900):
+        path.write_bytes(DAMAGE[damage](live, at))
+        found, source = read(path)
+        assert found == run[: len(found)]
+        assert source.damaged or len(found) == 40, at
 
 
 def test_recording_takes_no_more_memory_as_it_goes(run, tmp_path):

@@ -9,6 +9,7 @@ from tropism_host.events import Change, Choice, Hello, Lost, Score, Stats, Trial
 from tropism_host.runs.recording import Recording
 from tropism_host.runs.replay import Replay, check_recording
 from tropism_host.views.explanation import explain, print_explanation
+from tropism_host.views.replay import findings
 from witness import BEHAVIOURS, Witness, program, record, taught
 
 
@@ -21,7 +22,7 @@ def replayed(events):
 
 def assert_confirmed(events):
     replay = replayed(events)
-    assert replay.verdict == "confirmed", replay.findings()
+    assert replay.verdict == "confirmed", findings(replay)
     assert replay.confirmed == sum(isinstance(event, Choice) for event in events) > 0
     assert replay.statistics > 0
 
@@ -181,7 +182,7 @@ def test_lost_entries_are_named_and_the_replay_resumes_at_the_next_hello():
     resumed = [event for event in events if isinstance(event, Hello)][-1]
     replay = replayed(events)
     assert replay.verdict == "incomplete"
-    assert f"entries {lost.first} to {lost.last} " in " ".join(replay.findings())
+    assert f"entries {lost.first} to {lost.last} " in " ".join(findings(replay))
     choices = [event for event in events if isinstance(event, Choice)]
     blind = [choice for choice in choices if lost.last < choice.number <= resumed.number]
     assert 0 < replay.confirmed == len(choices) - len(blind) < len(choices)
@@ -204,7 +205,7 @@ def test_a_user_s_own_policy_is_neither_confirmed_nor_accused(name):
 
 def test_a_run_without_a_decision_is_not_confirmed():
     replay = replayed(Witness(program(), started=False).roam(10).events)
-    assert (replay.verdict, replay.findings()) == (
+    assert (replay.verdict, findings(replay)) == (
         "incomplete",
         ["Not confirmed: the recording holds no decision."],
     )

@@ -4,7 +4,9 @@ import csv
 import io
 import json
 import math
+import os
 import re
+import subprocess
 import sys
 from html.parser import HTMLParser
 from pathlib import Path
@@ -20,7 +22,7 @@ from tropism_host.events import Choice, Control, Pose, Print, Scene, Sense, Stat
 from tropism_host.runs.history import History
 from tropism_host.views.page import check_page_path, write_page
 from tropism_host.views.spreadsheet import text_cell
-from witness import Witness, history_of, program, record, taught
+from witness import Witness, disk_full_at, history_of, program, record, taught
 
 ODD_NAMES = ["<script>alert(1)</script>", '"><img src=x>', "=1+1", r"_$\frac$ &amp;", "Ünï\x1b[2J"]
 SHAPES = {
@@ -173,7 +175,7 @@ def test_only_an_earlier_page_is_written_over(tmp_path):
     with pytest.raises(TropismError, match="not a page that Tropism made"):
         write_page(History(), path)
     assert path.read_text().endswith("lesson on Tropism")
-    with pytest.raises(TropismError, match="not a page"):
+    with pytest.raises(TropismError, match="is a folder"):
         check_page_path(tmp_path)
     with pytest.raises(TropismError, match="no folder"):
         check_page_path(tmp_path / "missing" / "page.html")
@@ -209,9 +211,10 @@ def test_report_gives_json_and_csv(tropism, robot, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["run.mcap", "mine.csv"], "exists already"),
+        (["run.mcap", "mine.csv"], "already exists"),
         (["run.mcap", "run.mcap", "--csv", "--overwrite"], "the recording itself"),
         (["run.mcap", "run.mcap"], "not a page"),
+        (["run.mcap", "mine.csv", "--json", "--overwrite"], "only a .json file"),
         (["mine.csv"], "not a Tropism recording"),
         (["mine.csv", "mine.csv.json", "--overwrite"], "not a Tropism recording"),
         (["."], "error: .: "),
@@ -225,6 +228,25 @@ def test_report_refuses_in_one_line_and_harms_nothing(tropism, robot, tmp_path, 
     assert (status, printed, complaint.count("\n")) == (1, "", 1)
     assert words in complaint
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("name", ["trials.csv", "result.json", "page.html"])
+def test_a_full_disk_leaves_the_old_file_whole(robot, tmp_path, name):
+    def report():
+        cli.report.report(tmp_path / "run.mcap", tmp_path / name, overwrite=True)
+
+    report()
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with disk_full_at(200), pytest.raises(TropismError, match=f"{name} could not be written"):
+        report()
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_name_in_any_script_is_readable_whatever_the_code_page(tmp_path):
+    record(Witness([program()[1].replace(name="искать")]).roam(20).events, path := tmp_path / "run.mcap")
+    command = [sys.executable, "-m", "tropism_host", "report", path]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "искать: UCB1" in printed.decode()
 
 
 def test_every_output_says_that_a_file_was_cut_short(tropism, robot, tmp_path):

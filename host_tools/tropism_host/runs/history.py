@@ -172,9 +172,13 @@ class History:
         """Those of the program that runs now. `states` also has those from before a reboot."""
         return {info.name: self.states[info.name] for info in self.hello.states} if self.hello else {}
 
+    def time_of(self, event: AnyEvent) -> int:
+        """When the latest event, or the next, happened on the run's clock."""
+        return self._clock.place(event)
+
     def add(self, event: AnyEvent) -> int:
-        """Returns when the event happened, on the run's clock."""
-        ms = self._clock.place(event)
+        """Returns the event's time."""
+        ms = self.time_of(event)
         if isinstance(event, events.Pose | Scene):
             self._add_to_track(event, ms)
             return ms

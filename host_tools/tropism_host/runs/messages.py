@@ -53,7 +53,8 @@ def from_message(kind: type[Event], data: bytes) -> Any:
 
 def _restore(kind: inspect.Type, value: Any) -> Any:
     if isinstance(kind, inspect.StructType):
-        return {field.name: _restore(field.type, value.get(field.name)) for field in kind.fields}
+        fields = (field for field in kind.fields if field.required or field.name in value)
+        return {field.name: _restore(field.type, value.get(field.name)) for field in fields}
     if not isinstance(kind, inspect.ListType):
         return value
     if isinstance(kind.item_type, inspect.TupleType):

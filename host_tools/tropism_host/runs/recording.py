@@ -7,20 +7,24 @@ and a long one keeps no index in memory. Closing swaps in a compressed and index
 import math
 import os
 import re
-import shutil
-import tempfile
+import threading
+import zlib
 from collections.abc import Collection, Iterator
+from contextlib import suppress
+from io import BufferedReader, BytesIO
 from pathlib import Path
 from typing import IO, Any, Self, get_args
 
 import msgspec
-from mcap.records import Channel, Header, Message, MessageIndex, Schema
-from mcap.stream_reader import StreamReader
+from mcap.opcode import Opcode
+from mcap.records import Channel, Chunk, Footer, Header, Message, MessageIndex, Schema
+from mcap.stream_reader import StreamReader, breakup_chunk
 from mcap.writer import MCAP0_MAGIC, Writer
 
 from tropism import __version__
 from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Choice, Control, Event, Hello, Score, Sense, Stats, Trial
+from tropism_host.files import check_output, is_stream, replacing, write_file
 from tropism_host.runs.history import History
 from tropism_host.runs.messages import from_message, number_fields, schema_of, to_message
 from tropism_host.runs.run_clock import RunClock, clock_text
@@ -31,22 +35,26 @@ _SCHEMA_NAME = re.compile(r"tropism\.v(\d+)\.(\w+)")
 _KINDS = {kind.__name__: kind for kind in get_args(AnyEvent)}
 _CHUNK_BYTES = 16_384  # some ten seconds: the most that a cut takes from a finished file, beyond its end
 _MAX_RECORD_BYTES = 64 * 2**20
+_MESSAGE_START = re.compile(rb'\x05.{4}\0{4}.{22}\{"', re.DOTALL)
+SYNC_S = 2
 
 
 class Recorder:
-    """A context manager. It leaves no file, and harms none, if no event ever comes."""
+    """A context manager. It makes no file, and harms none, until the robot has said who it is."""
 
     def __init__(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         self.path = Path(path)
-        if self.path.exists() and not self.path.is_file():
-            raise TropismError(f"{path} is not a file. Name a file to record to, such as run.mcap.")
-        try:
-            self._file = self.path.open("a+b" if overwrite else "x+b")
-        except FileExistsError:
-            raise TropismError(f"{path} exists already. Choose another name, or add --overwrite.") from None
-        self._writer = Writer(self._file, use_chunking=False)
+        self._overwrite = overwrite
+        self._check_path()
+        self._file: IO[bytes] | None = None
+        self._unwritten = BytesIO()
+        self._writer = Writer(self._unwritten, use_chunking=False)
+        self._writer.start(library=_LIBRARY)
+        self._closing = threading.Event()
+        self._syncer = threading.Thread(target=self._keep_synced, name="tropism recorder", daemon=True)
         self._clock = RunClock()
         self._began_ns: int | None = None
+        self._checksum = 0
         self._schemas: dict[tuple[str, ...], int] = {}
         self._channels: dict[tuple[str, int], int] = {}
         self._indices: dict[tuple[str | None, str | None], dict[str, int]] = {}
@@ -55,33 +63,58 @@ class Recorder:
         host_ns = max(0, round(event.host_time * 1e9))
         if self._began_ns is None:
             self._began_ns = host_ns
-            self._file.seek(0)
-            self._file.truncate()
-            self._writer.start(library=_LIBRARY)
         self._clock.place(event)
         # On the robot's clock, so that a fast simulation plots in its own time and in the events' order.
         log_ns = self._began_ns + self._clock.now_ms * 1_000_000
         data = msgspec.json.encode(self._message(event))
-        self._writer.add_message(self._channel(event), log_ns, data, publish_time=host_ns)
-        self._file.flush()
+        self._checksum = _checksum(self._checksum, _schema_name(event), data)
+        self._writer.add_message(self._channel(event), log_ns, data, host_ns, sequence=self._checksum)
+        if self._file or isinstance(event, Hello):
+            data = self._unwritten.getvalue()
+            self._unwritten.truncate(self._unwritten.seek(0))
+            self._write(data)
 
     def close(self) -> None:
-        if self._file.closed:
+        if not self._file or self._file.closed:
             return
-        with self._file:
-            status = os.fstat(self._file.fileno())
-            if not (self.path.exists() and os.path.samestat(status, self.path.stat())):
-                return  # moved meanwhile: whatever has its name now is not ours to replace
-        if self._began_ns is not None:
-            _compact(self.path.resolve())
-        elif not status.st_size:
-            self.path.unlink()
+        self._closing.set()
+        self._syncer.join()
+        status = os.fstat(self._file.fileno())
+        with suppress(OSError):  # `add` has already raised it
+            self._file.close()
+        # If it was moved meanwhile, whatever has its name now is not ours to replace.
+        if self.path.exists() and os.path.samestat(status, self.path.stat()):
+            _compact(self.path)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _check_path(self) -> None:
+        if is_stream(self.path):
+            raise TropismError(f"{self.path} is not a file. Name a file to record to, such as run.mcap.")
+        check_replaceable(self.path, self._overwrite, ".mcap", MCAP0_MAGIC)
+
+    def _write(self, data: bytes) -> None:
+        if not self._file:
+            self._check_path()
+            write_file(self.path, data)
+            self._file = self.path.open("ab")
+            self._syncer.start()
+            return
+        try:
+            self._file.write(data)
+            self._file.flush()
+        except OSError as error:
+            raise TropismError(f"{self.path} could not be written: {error.strerror}.") from None
+
+    def _keep_synced(self) -> None:
+        """On a thread of its own, so that a slow disk never holds up a stop."""
+        while self._file and not self._closing.wait(SYNC_S):
+            with suppress(OSError):  # the finished copy is synced again, and that failure is reported
+                os.fsync(self._file.fileno())
 
     def _message(self, event: AnyEvent) -> Any:
         message = to_message(event)
@@ -112,9 +145,7 @@ class Recorder:
             elif isinstance(event, Choice | Trial | Score | Control):
                 schema["properties"] |= number_fields(["state_index", "behaviour_index"])
             data = msgspec.json.encode(schema)
-            self._schemas[key] = self._writer.register_schema(
-                f"tropism.v{VERSION}.{name}", "jsonschema", data
-            )
+            self._schemas[key] = self._writer.register_schema(_schema_name(event), "jsonschema", data)
         topic = f"/stats/{event.state}/{event.behaviour}" if isinstance(event, Stats) else f"/{name.lower()}"
         schema_id = self._schemas[key]
         if (topic, schema_id) not in self._channels:
@@ -145,33 +176,39 @@ class Recording:
 
     def __iter__(self) -> Iterator[AnyEvent]:
         self._clock = RunClock()
-        ours = greeted = False
-        kinds: dict[int, type[Event] | None] = {}
-        channels: dict[int, type[Event] | None] = {}
+        self.cut_short = self.damaged = ours = greeted = False
+        checksum = 0
+        schemas: dict[int, tuple[str, type[Event] | None]] = {}
+        channels: dict[int, tuple[str, type[Event] | None]] = {}
         with self.path.open("rb") as file:
             if not MCAP0_MAGIC.startswith(file.read(len(MCAP0_MAGIC))):
                 raise self._foreign("it is not an MCAP file")
             try:
                 for record in _records(file):
                     if isinstance(record, Message):
-                        if (kind := channels[record.channel_id]) and kind not in self._skip:
+                        schema_name, kind = channels[record.channel_id]
+                        if ours and record.sequence:
+                            checksum = _checksum(checksum, schema_name, record.data)
+                            if checksum != record.sequence:
+                                raise ValueError("a message is changed or missing")
+                        if kind and kind not in self._skip:
                             event = from_message(kind, record.data)
                             greeted |= kind is Hello
                             self._clock.place(event)
                             yield event
                     elif isinstance(record, Schema):
-                        kinds[record.id] = self._kind(record.name)
+                        schemas[record.id] = record.name, self._kind(record.name)
                     elif isinstance(record, Channel):
-                        channels[record.id] = kinds.get(record.schema_id)
+                        channels[record.id] = schemas[record.schema_id] if record.schema_id else ("", None)
                     elif isinstance(record, Header):
                         ours = record.library.startswith("tropism ")
+            except EOFError:
+                self.cut_short = True
             except (KeyError, ValueError):
-                file.seek(max(0, self.path.stat().st_size - len(MCAP0_MAGIC)))
-                closed = file.tell() > 0 and file.read() == MCAP0_MAGIC
-                self.cut_short, self.damaged = not closed, closed
+                self.damaged = True
         if greeted:
             return
-        if not (ours or any(kinds.values())) and (kinds or not self.cut_short):
+        if not (ours or any(kind for _, kind in schemas.values())) and (schemas or not self.cut_short):
             raise self._foreign("it holds none of Tropism's topics")
         why = "it is damaged" if self.damaged else "it was cut short" if self.cut_short else "it ended"
         raise TropismError(f"{self.path} holds no run: {why} before the robot had said who it is.")
@@ -200,50 +237,77 @@ def read_history(path: Path, skip: Collection[type[Event]] = ()) -> History:
     return history
 
 
-def _records(file: IO[bytes]) -> Iterator[object]:
-    """Raises ValueError where the file breaks off."""
-    file.seek(0)
-    unindexed = 0
+def check_replaceable(path: Path, overwrite: bool, suffix: str, start: bytes) -> None:
+    """`overwrite` gives leave to replace a file of the same kind only, by its name or by how it starts."""
+    check_output(path, overwrite)
+    if path.suffix.lower() != suffix:
+        cure = f"--overwrite replaces only a {suffix} file. Name another."
+        check_output(path, is_ours=lambda _: starts_with(path, start), cure=cure)
+
+
+def starts_with(path: Path, start: bytes) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(start)) == start
+
+
+def _schema_name(event: AnyEvent) -> str:
+    return f"tropism.v{VERSION}.{type(event).__name__}"
+
+
+def _checksum(so_far: int, schema_name: str, data: bytes) -> int:
+    """MCAP has checksums only for chunks. Until there are any, a message's `sequence` holds this one."""
+    return zlib.crc32(schema_name.encode() + data, so_far) or 1
+
+
+def _records(file: BufferedReader) -> Iterator[object]:
+    """Raises EOFError where the file simply breaks off, and ValueError where it is damaged."""
+    start = end = unindexed = file.seek(0)
+    reader = StreamReader(file, emit_chunks=True, validate_crcs=True, record_size_limit=_MAX_RECORD_BYTES)
     try:
-        for record in StreamReader(file, validate_crcs=True, record_size_limit=_MAX_RECORD_BYTES).records:
-            unindexed += isinstance(record, Message)
-            # The reader passes over a chunk whose opcode is damaged. The index after it gives that away.
-            if isinstance(record, MessageIndex) and (unindexed := unindexed - len(record.records)) < 0:
-                raise ValueError("a chunk is missing")
-            yield record
+        for outer in reader.records:
+            start, end = end, file.tell()
+            for record in breakup_chunk(outer, validate_crc=True) if isinstance(outer, Chunk) else [outer]:
+                unindexed += isinstance(record, Message)
+                if isinstance(record, MessageIndex) and (unindexed := unindexed - len(record.records)) < 0:
+                    raise ValueError("a chunk is missing")
+                yield record
+            if not isinstance(outer, Footer) and (ahead := file.peek(1)):
+                Opcode(ahead[0])  # The reader would pass over a record of no known kind, such as zeros.
     except OSError:
         raise
     except Exception as error:  # the reader fails in many ways, from struct's to the decompressor's
+        if _is_torn_end(file, start):
+            raise EOFError from error
         raise ValueError(error) from error
+
+
+def _is_torn_end(file: BufferedReader, start: int) -> bool:
+    """Whether the reader ran out of file within one record of the last whole one, which is at `start`."""
+    if file.read(1):
+        return False
+    file.seek(start)
+    rest = file.read()
+    # A damaged length also runs out of file, but over the closing mark or further messages.
+    in_chunks = rest[:1] in (bytes([Opcode.CHUNK]), bytes([Opcode.MESSAGE_INDEX]))
+    return not rest.endswith(MCAP0_MAGIC, 1) and (in_chunks or len(_MESSAGE_START.findall(rest, 1)) < 2)
 
 
 def _compact(path: Path) -> None:
     try:
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".tropism-") as folder:
-            copy = Path(folder, path.name)
-            with path.open("rb") as source, copy.open("wb") as target:
-                _copy_indexed(source, target)
-                target.flush()
-                os.fsync(target.fileno())
-            shutil.copymode(path, copy)
-            copy.replace(path)
-    except OSError as error:
+        with replacing(path) as target, path.open("rb") as source:
+            writer = Writer(target, chunk_size=_CHUNK_BYTES)
+            writer.start(library=_LIBRARY)
+            with suppress(EOFError):  # a file that is still being recorded has no footer
+                # Both writers number schemas and channels in the order that they come.
+                for it in _records(source):
+                    if isinstance(it, Message):
+                        writer.add_message(it.channel_id, it.log_time, it.data, it.publish_time)
+                    elif isinstance(it, Channel):
+                        writer.register_channel(it.topic, it.message_encoding, it.schema_id)
+                    elif isinstance(it, Schema):
+                        writer.register_schema(it.name, it.encoding, it.data)
+            writer.finish()  # type: ignore[no-untyped-call]
+    except (TropismError, ValueError) as error:
         raise TropismError(
-            f"{path} could not be finished ({error.strerror}). `tropism report` still reads all of it."
-        ) from error
-
-
-def _copy_indexed(source: IO[bytes], target: IO[bytes]) -> None:
-    writer = Writer(target, chunk_size=_CHUNK_BYTES)
-    writer.start(library=_LIBRARY)
-    try:
-        # Both writers number schemas and channels in the order that they come.
-        for record in _records(source):
-            if isinstance(record, Message):
-                writer.add_message(record.channel_id, record.log_time, record.data, record.publish_time)
-            elif isinstance(record, Channel):
-                writer.register_channel(record.topic, record.message_encoding, record.schema_id)
-            elif isinstance(record, Schema):
-                writer.register_schema(record.name, record.encoding, record.data)
-    except ValueError:  # the end: a file that is still being recorded has no footer
-        writer.finish()  # type: ignore[no-untyped-call]
+            f"{path} was not compressed, but `tropism report` still reads it. {error}"
+        ) from None

@@ -11,10 +11,10 @@ from rich.table import Table
 from rich.text import Text
 
 from tropism.errors import TropismError
-from tropism.learner import Learner
 from tropism.policies._base import Policy
 from tropism.rng import seeded_words
-from tropism_host.events import AnyEvent, Choice, How, Score, Sense, Trial
+from tropism_host.events import AnyEvent, Choice, How, Score, Trial
+from tropism_host.runs.history import History
 from tropism_host.runs.replay import Replay, figures
 from tropism_host.runs.run_clock import clock_text
 from tropism_host.views.terminal import out
@@ -43,16 +43,13 @@ def explain(recorded: Iterable[AnyEvent], wanted: str) -> Explanation:
     """`wanted` is a trial's id, or only its number."""
     wanted = wanted.strip().lower()
     replay = Replay()
-    sensors: dict[str, float] = {}
     matches: list[str] = []
     found, excuse = None, ""
     for event in recorded:
-        if isinstance(event, Sense):
-            sensors = {name: value for name, value in event.sensors.items() if value is not None}
-        elif isinstance(event, Choice) and wanted in (event.id, event.id.partition("-")[2]):
+        if isinstance(event, Choice) and wanted in (event.id, event.id.partition("-")[2]):
             matches.append(event.id)
-            learner = replay.in_step(event)
-            found = learner and _explanation(event, learner, replay.clock.place(event), sensors)
+            chooser = replay.in_step(event)
+            found = chooser and _explanation(event, chooser.policy, replay.history)
             excuse = replay.difference.text if replay.difference else " ".join(replay.obstacles[-1:])
         elif isinstance(event, Trial | Score) and found and event.id == found.trial:
             found.reward = event.reward
@@ -105,25 +102,26 @@ def _cell(column: str, value: Any, rewards: tuple[int, int]) -> str:
     return f"{value:.0%}" if column == "odds" else reward_text(value, rewards)
 
 
-def _explanation(choice: Choice, learner: Learner, ms: int, sensors: dict[str, float]) -> Explanation:
-    draws = _draws(learner.policy) if choice.how == "policy" else None
+def _explanation(choice: Choice, policy: Policy, history: History) -> Explanation:
+    info, readings = history.states[choice.state].info, history.sense.sensors if history.sense else {}
+    draws = _draws(policy) if choice.how == "policy" else None
     behaviours = {}
-    for arm, name in enumerate(learner.names):
-        row = behaviours[name] = figures(learner, arm)
+    for arm, known in enumerate(info.behaviours):
+        row = behaviours[known.name] = figures(policy, arm)
         row["index"] = (
             None if None in (row["estimate"], row["bonus"]) else round(row["estimate"] + row["bonus"], 3)
         )
         row["odds"] = None if draws is None else draws[arm] / _DRAWS
     return Explanation(
         trial=choice.id,
-        seconds=ms / 1000,
+        seconds=history.time_of(choice) / 1000,
         state=choice.state,
         behaviour=choice.behaviour,
         how=choice.how,
         chance=choice.chance,
-        policy=repr(learner.policy),
-        rewards=learner.state.rewards,
-        sensors=sensors,
+        policy=repr(policy),
+        rewards=info.rewards,
+        sensors={name: value for name, value in readings.items() if value is not None},
         behaviours=behaviours,
         reason=_reason(choice, behaviours),
     )

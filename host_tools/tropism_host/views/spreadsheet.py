@@ -2,7 +2,7 @@
 
 import csv
 import re
-from typing import TextIO
+from io import StringIO
 
 from tropism_host.runs.history import History
 from tropism_host.views.wording import one_line
@@ -17,7 +17,8 @@ def text_cell(text: str) -> str:
     return _FORMULA.sub("'", one_line(text))
 
 
-def write_trials(history: History, file: TextIO) -> None:
+def trials_csv(history: History) -> str:
+    file = StringIO()
     rows = csv.writer(file, lineterminator="\n")
     rows.writerow(_COLUMNS.split())
     for trial in history.trials.values():
@@ -28,3 +29,4 @@ def write_trials(history: History, file: TextIO) -> None:
             None if trial.reward is None else int(trial.reward) if trial.reward % 1 == 0 else trial.reward
         )
         rows.writerow([*names, trial.how, trial.chance, *robot_times, *host_times, trial.outcome, reward])
+    return file.getvalue()

@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import sys
+from io import TextIOWrapper
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -11,6 +13,13 @@ out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def write_utf8() -> None:
+    """Make all output UTF-8. Windows would give a pipe or a file a code page that lacks most letters."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def plain(text: str) -> str:
@@ -39,5 +48,9 @@ def print_error(error: Exception) -> None:
     err.print(plain("\n".join([f"error: {message}", *getattr(error, "__notes__", [])])))
 
 
+def json_text(result: object) -> str:
+    return json.dumps(result, indent=2, allow_nan=False) + "\n"
+
+
 def print_json(result: object) -> None:
-    print(json.dumps(result, indent=2, allow_nan=False))
+    print(json_text(result), end="")

@@ -23,7 +23,8 @@ MAX_UNREAD = 10_000
 class Lines:
     """A thread of its own does the writing, so that a reader who stalls cannot hold up a stop."""
 
-    def __init__(self, as_json: bool) -> None:
+    def __init__(self, as_json: bool, descriptor: int = 1) -> None:
+        self._descriptor = descriptor
         self._as_json = as_json
         self._unread: Queue[AnyEvent] = Queue(MAX_UNREAD)
         self._dropped = 0
@@ -45,8 +46,8 @@ class Lines:
         while self._writer.is_alive() and goes_on():
             self._writer.join(0.05)
 
-    def finish(self) -> None:
-        wait_until(lambda: not (self._writer.is_alive() and self._unread.unfinished_tasks), 2)
+    def finish(self, patience_s: float = 2) -> None:
+        wait_until(lambda: not (self._writer.is_alive() and self._unread.unfinished_tasks), patience_s)
         if self._error:
             raise self._error
         if self._writer.is_alive() and (dropped := self._dropped + self._unread.unfinished_tasks):
@@ -55,7 +56,7 @@ class Lines:
     def _write(self) -> None:
         try:
             # Not sys.stdout: Python cannot exit while a thread is stuck in that.
-            with open(1, "w", encoding="utf-8", closefd=False) as output:
+            with open(self._descriptor, "w", encoding="utf-8", closefd=False) as output:
                 while True:
                     event = self._unread.get()
                     line = json.dumps(msgspec.to_builtins(event)) if self._as_json else self._plain(event)

@@ -4,8 +4,9 @@ from importlib.resources import files
 from pathlib import Path
 from xml.etree.ElementTree import tostring
 
-from tropism.errors import TropismError
+from tropism_host.files import check_output, write_file
 from tropism_host.runs.history import History
+from tropism_host.runs.recording import starts_with
 from tropism_host.views.page.arena import arena_section
 from tropism_host.views.page.colours import choose_colours
 from tropism_host.views.page.markup import tag
@@ -17,14 +18,8 @@ _TITLE = "What the robot learned"
 
 def check_page_path(path: Path) -> None:
     """Raises TropismError unless a page can go to `path` without harm to anything but an earlier page."""
-    if not path.parent.is_dir():
-        raise TropismError(f"There is no folder {path.parent} for the page. Make it first.")
-    if path.is_file():
-        with path.open("rb") as file:
-            if file.read(len(_MARK)) in (_MARK.encode(), b""):
-                return
-    if path.exists():
-        raise TropismError(f"{path} exists, and is not a page that Tropism made. Move it, or name another.")
+    cure = "It is not a page that Tropism made. Move it, or name another."
+    check_output(path, is_ours=lambda _: starts_with(path, _MARK.encode()), cure=cure)
 
 
 def write_page(history: History, path: Path) -> None:
@@ -51,4 +46,4 @@ def write_page(history: History, path: Path) -> None:
         log_section("What the program printed", history.prints),
     )
     text = tostring(tag("html", head, body, lang="en"), encoding="unicode", method="html")
-    path.write_text(f"{_MARK}\n{text}\n", encoding="utf-8")
+    write_file(path, f"{_MARK}\n{text}\n")

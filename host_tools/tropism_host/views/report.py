@@ -1,0 +1,53 @@
+"""What `tropism report` makes of a recording."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from tropism.errors import TropismError
+from tropism_host.events import Pose
+from tropism_host.files import write_file
+from tropism_host.runs.history import History
+from tropism_host.runs.recording import check_replaceable, read_history
+from tropism_host.views.learned import print_learned
+from tropism_host.views.page import write_page
+from tropism_host.views.spreadsheet import trials_csv
+from tropism_host.views.terminal import err, json_text, out, plain
+
+
+class Format(NamedTuple):
+    text_of: Callable[[History], str]
+    encoding: str
+    start: str
+    """How every file of this format begins."""
+
+
+FORMATS = {
+    # Excel takes a CSV file for UTF-8 only if it starts with a byte order mark.
+    ".csv": Format(trials_csv, "utf-8-sig", "id,state,behaviour,"),
+    ".json": Format(lambda history: json_text(history.summary()), "utf-8", '{\n  "states": '),
+}
+
+
+def show(recording: Path, page: Path | None) -> None:
+    history = read_history(recording)
+    page = page or recording.with_suffix(".html")
+    write_page(history, page)
+    print_learned(history)
+    out.print(plain(f"Wrote {page}"))
+
+
+def export(recording: Path, suffix: str, output: Path | None, overwrite: bool) -> None:
+    """Write one of the `FORMATS` to `output`, or else print it."""
+    text_of, encoding, start = FORMATS[suffix]
+    if output and output.exists() and output.samefile(recording):
+        raise TropismError(f"{output} is the recording itself. Choose another name.")
+    if output:
+        check_replaceable(output, overwrite, suffix, start.encode(encoding))
+    history = read_history(recording, skip=[Pose])
+    if history.ending:
+        err.print(plain(history.ending))
+    if output:
+        write_file(output, text_of(history).encode(encoding))
+    else:
+        print(text_of(history), end="")
