@@ -1,6 +1,8 @@
 import csv
 import json
+import os
 import re
+import subprocess
 import sys
 from contextlib import nullcontext
 from pathlib import Path
@@ -172,7 +174,7 @@ def test_a_users_file_in_the_way_stops_the_command_before_it_starts(desk):
     Path("bayes.csv").write_text("marks", encoding="utf-8")
     printed = desk.tropism("textbook", "-o", ".", status=1)
     assert (printed.out, Path("bayes.csv").read_text(encoding="utf-8")) == ("", "marks")
-    assert "bayes.csv is not an earlier result" in printed.err
+    assert "bayes.csv already exists. It is not an earlier result" in printed.err
     assert "bayes.csv is a file" in desk.tropism("textbook", "-o", "bayes.csv/inner", status=1).err
 
 
@@ -181,6 +183,17 @@ def test_an_earlier_result_is_replaced_unless_it_was_edited(tmp_path):
     write_files(tmp_path, {"a.csv": b"3"})
     check_files(tmp_path, ["a.csv", "b.csv"])
     (tmp_path / "b.csv").write_bytes(b"2, and a note")
-    with pytest.raises(TropismError, match=r"b\.csv is not an earlier result, or has been edited"):
+    with pytest.raises(
+        TropismError, match=r"b\.csv already exists. It is not an earlier result, or has been edited"
+    ):
         write_files(tmp_path, {"a.csv": b"4", "b.csv": b"5"})
     assert [(tmp_path / name).read_bytes() for name in ("a.csv", "b.csv")] == [b"3", b"2, and a note"]
+
+
+def test_a_program_may_have_the_name_of_one_of_pythons_modules(desk):
+    Path("random.py").write_text(PROGRAM, encoding="utf-8")
+    command = "-P", "-m", "tropism_host", "compare", "random.py", "--policy", "greedy", *BRIEFLY, "--json"
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONSAFEPATH"}
+    done = subprocess.run([sys.executable, *map(str, command)], capture_output=True, env=environment)
+    assert done.stderr == b""
+    assert json.loads(done.stdout)["results"][-1]["reward"] == 50

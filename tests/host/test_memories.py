@@ -43,3 +43,10 @@ def test_a_save_that_fails_on_the_robot_is_an_error(tmp_path):
     with MemoryFile(tmp_path / "new.json") as kept, pytest.raises(TropismError, match=r"new\.json.*Error"):
         kept.follow(Note(**ENTRY, text=SAVE_FAILED + "MemoryError()"), dict)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_robot_that_set_its_copy_aside_does_not_save_over_the_file(tmp_path):
+    (path := tmp_path / "kept.json").write_bytes(OLD)
+    with MemoryFile(path) as kept, pytest.raises(TropismError, match="could not read"):
+        kept.keep({"memory.json": NEW, "memory.json.unreadable1": OLD})
+    assert path.read_bytes() == OLD

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 FORMAT = "tropism-memory"
 PARTIAL = ".partial"
 PREVIOUS = ".previous"
+UNREADABLE = ".unreadable"
 BEFORE = ".before-"
 _VERSION = const(2)
 _WORDS_AT_ONCE = const(32)
@@ -152,7 +153,7 @@ def settle(path: str, notes: "list[str]") -> "str | None":
             return _check_file(path)
         except (ValueError, OSError) as error:
             count = 1
-            while exists(aside := "%s.unreadable%d" % (path, count)):
+            while exists(aside := path + UNREADABLE + str(count)):
                 count += 1
             os.rename(path, aside)
             notes.append("the memory file was set aside as %s: %s" % (aside, error))

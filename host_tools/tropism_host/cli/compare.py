@@ -1,6 +1,5 @@
 """`tropism compare`"""
 
-import re
 import sys
 from contextlib import redirect_stdout
 from typing import Annotated
@@ -8,11 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tropism_host.cli._experiment_options import FOLDER, Folder, Jobs
-from tropism_host.views.terminal import out, plain, print_json, progress
 
 MAX_SEEDS = 10_000
-# A comma before `key=` or a digit is part of a policy's parameters.
-_BETWEEN_POLICIES = re.compile(r",(?![\w\s-]*=|\s*\d|\s*$)")
 
 
 def compare(
@@ -40,30 +36,17 @@ def compare(
     as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Compare policies with uniform choice and with each fixed behaviour, in the arena."""
-    from tropism_sim.experiments.compare import plan_comparison, run_comparison
-    from tropism_sim.experiments.comparison_results import file_names, files, show, summary
-    from tropism_sim.experiments.folder import check_files, write_files
+    from tropism_sim.experiments import comparison_results
+    from tropism_sim.experiments.compare import plan_comparison
 
     with redirect_stdout(sys.stderr):  # A user's own policy may print.
         plan = plan_comparison(
             program,
             world=world,
-            policies=[text for texts in policy or () for text in _BETWEEN_POLICIES.split(texts)],
+            policies=policy or (),
             seeds=range(seed, seed + seeds),
             minutes=minutes,
             board=board,
             state=state,
         )
-    names = file_names(plan)
-    check_files(output, names)
-    with progress() as bar:
-        runs = seeds * len(plan.contenders)
-        task = bar.add_task(f"Simulating {runs} runs", total=runs)
-        comparison = run_comparison(plan, jobs, lambda: bar.advance(task))
-    if as_json:
-        print_json(summary(comparison, output))
-    else:
-        show(comparison)
-    write_files(output, files(comparison))
-    if not as_json:
-        out.print(plain(f"The plot, with CSV files beside it: {output / names[0]}"))
+    comparison_results.compare(plan, jobs, output, as_json)

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from tropism.errors import TropismError
 from tropism.storage import memory_file
 from tropism.storage.memory import SAVE_FAILED
-from tropism_host.events import Event, Note, Saved
+from tropism_host.events import Event, Hello, Note, Saved
 from tropism_host.files import check_output, is_stream, write_file
 
 NAME = "memory.json"  # on a robot
@@ -108,7 +108,7 @@ class MemoryFile:
         self._exits.close()
 
     def follow(self, event: Event, read_flash: Callable[[], Flash]) -> None:
-        if isinstance(event, Saved):
+        if isinstance(event, Hello | Saved):
             self.keep(read_flash())
         elif isinstance(event, Note) and event.text.startswith(SAVE_FAILED):
             raise TropismError(f"{self.path} is as it was last saved, because {event.text}.")
@@ -116,6 +116,8 @@ class MemoryFile:
     def keep(self, flash: Flash) -> None:
         """Write the robot's memory, after any copy that it made of an older one."""
         files = {PurePath(path).name: content for path, content in flash.items()}
+        if any(name.startswith(NAME + memory_file.UNREADABLE) for name in files):
+            raise TropismError(f"The robot could not read its copy of {self.path}, which is left as it was.")
         if files.get(NAME, self.content) == self.content:
             return
         for name, content in files.items():

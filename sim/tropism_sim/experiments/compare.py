@@ -1,5 +1,6 @@
 """Policies against uniform choice and against each fixed behaviour, in the arena, on paired seeds."""
 
+import re
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
@@ -15,17 +16,20 @@ from tropism.errors import TropismError
 from tropism.state import HOST, State
 from tropism_host.files import find_file
 from tropism_host.project.board_files import find_board
+from tropism_host.project.loader import Loader
 from tropism_host.project.policy_names import PolicyFactory, parse_policy
-from tropism_host.project.programs import explain, find_program, load_program
+from tropism_host.project.programs import explain, find_program
 from tropism_host.runs.stats import RISK, Curve, Estimate, Floats, estimate, ratio
-from tropism_sim.arena import world_file
-from tropism_sim.board import make_arena
+from tropism_sim.arena.world_file import DEFAULT_WORLD, SHIPPED
 from tropism_sim.experiments.parallel import in_parallel
-from tropism_sim.simulation import Mind, Simulation, duration_ms
+from tropism_sim.scenario import Scenario, duration_ms
+from tropism_sim.simulation import Simulation
 from tropism_sim.testing import simulate
 
 USUAL_POLICIES = ("adaptive-ucb", "ucb1", "epsilon-greedy")
 PERIODS = 10  # into which a run is cut, for its learning curve
+# A comma before `key=` or a digit is part of a policy's parameters.
+_BETWEEN_POLICIES = re.compile(r",(?![\w\s-]*=|\s*\d|\s*$)")
 
 
 class Contender(NamedTuple):
@@ -48,6 +52,7 @@ class Plan:
     state: str
     behaviours: list[str]
     contenders: list[Contender]
+    warnings: list[str]
 
 
 class Run(NamedTuple):
@@ -57,6 +62,7 @@ class Run(NamedTuple):
     periods: Floats
     trials: list[int]
     clamped: int = 0
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -83,12 +89,14 @@ class Comparison:
     gap_is_clear: bool
     clamped: int
     """Trials of all runs whose reward lay outside the state's range."""
+    warnings: list[str]
+    """Those that showed only as the program ran."""
 
 
 def plan_comparison(
     program: str | Path = "forager",
     *,
-    world: str | Path = world_file.DEFAULT_WORLD,
+    world: str | Path = DEFAULT_WORLD,
     policies: Sequence[str] = (),
     seeds: range = range(1, 11),
     minutes: float = 30,
@@ -100,24 +108,19 @@ def plan_comparison(
         raise TropismError(f"A confidence interval needs at least 2 seeds, not {len(seeds)}.")
     duration_ms(minutes)
     path = find_program(program).absolute()
-    with Simulation(Mind(path, seeds[-1]), make_arena(world, board, seeds[0])) as simulation:
-        chosen = _choose_state([learner.state for learner in simulation.runtime.learners], state)
+    world = find_file(world, "world", SHIPPED, ".toml").absolute()
+    board = None if board is None else find_board(board).absolute()
+    scenario = Scenario(path, world, board, seeds[-1])
+    warnings = [str(finding) for finding in scenario.check()]
+    with Simulation(scenario):
+        chosen = _choose_state(Loader().load_program(path), state)
     behaviours = [name for name, _ in chosen.behaviours]
     contenders = [
         *_policies(chosen, policies),
         Contender("uniform", "uniform", parse_policy("uniform")),
         *(Contender("fixed", name) for name in behaviours),
     ]
-    return Plan(
-        path,
-        find_file(world, "world", world_file.SHIPPED, ".toml").absolute(),
-        None if board is None else find_board(board).absolute(),
-        minutes,
-        seeds,
-        chosen.name,
-        behaviours,
-        contenders,
-    )
+    return Plan(path, world, board, minutes, seeds, chosen.name, behaviours, contenders, warnings)
 
 
 def run_comparison(
@@ -132,9 +135,9 @@ def run_comparison(
 
 def judge(plan: Plan, runs: Sequence[Run]) -> Comparison:
     """`runs` come seed by seed, and within a seed in the order of the contenders."""
-    means, periods, trials, clamped = (
-        np.array(column).reshape(len(plan.seeds), len(plan.contenders), -1)
-        for column in zip(*runs, strict=True)
+    means, periods, trials = (
+        np.array([run[field] for run in runs]).reshape(len(plan.seeds), len(plan.contenders), -1)
+        for field in range(3)
     )
     scored = ~np.isnan(means).any(axis=(1, 2))
     if scored.sum() < 2:
@@ -163,7 +166,9 @@ def judge(plan: Plan, runs: Sequence[Run]) -> Comparison:
             )
         )
     seeds = [seed for seed, kept in zip(plan.seeds, scored, strict=True) if kept]
-    return Comparison(plan, seeds, standings, plan.contenders[best].name, gap_is_clear, int(clamped.sum()))
+    clamped = sum(run.clamped for run in runs)
+    warnings = sorted({warning for run in runs for warning in run.warnings} - {*plan.warnings})
+    return Comparison(plan, seeds, standings, plan.contenders[best].name, gap_is_clear, clamped, warnings)
 
 
 def _choose_state(states: list[State], name: str | None) -> State:
@@ -188,7 +193,8 @@ def _choose_state(states: list[State], name: str | None) -> State:
 def _policies(state: State, texts: Sequence[str]) -> list[Contender]:
     """Each policy once, and not uniform choice. If none is given, the usual ones and the program's own."""
     factories: dict[str, PolicyFactory] = {}
-    for factory in map(parse_policy, texts or USUAL_POLICIES):
+    for text in [part for listed in texts for part in _BETWEEN_POLICIES.split(listed)] or USUAL_POLICIES:
+        factory = parse_policy(text)
         try:
             factory(len(state.behaviours), state.rewards)
         except TropismError:
@@ -207,27 +213,29 @@ def _policies(state: State, texts: Sequence[str]) -> list[Contender]:
 
 def _run(plan: Plan, entry: tuple[int, Contender]) -> Run:
     seed, contender = entry
+
+    def with_policy(states: list[State]) -> list[State]:
+        return [it.replace(policy=contender.policy) if it.name == plan.state else it for it in states]
+
     # What a user's own policy prints must not land among the results.
     with redirect_stdout(sys.stderr):
-        states = [
-            state.replace(policy=contender.policy) if contender.policy and state.name == plan.state else state
-            for state in load_program(plan.program, lambda *_, **__: None)
-        ]
         result = simulate(
-            states,
+            plan.program,
             world=plan.world,
             minutes=plan.minutes,
             seed=seed,
             board=plan.board,
             force={plan.state: contender.name} if contender.kind == "fixed" else None,
+            edit=with_policy if contender.policy else None,
         )
     ends = [trial.minute for trial in result.trials if trial.state == plan.state]
     period = (np.array(ends) / plan.minutes * PERIODS).astype(int).clip(max=PERIODS - 1)
     counts = np.bincount(period, minlength=PERIODS)
     totals = np.bincount(period, result.rewards(plan.state), PERIODS)
     trials = [tally.trials for tally in result.states[plan.state].values()]
+    periods = totals / np.where(counts, counts, np.nan)
     return Run(
-        result.mean(plan.state), totals / np.where(counts, counts, np.nan), trials, result.clamped[plan.state]
+        result.mean(plan.state), periods, trials, result.clamped[plan.state], (*map(str, result.warnings),)
     )
 
 

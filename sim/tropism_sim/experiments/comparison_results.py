@@ -6,28 +6,43 @@ from itertools import cycle, groupby
 from pathlib import Path
 from statistics import median
 
-from tropism_host.views.terminal import out
+from tropism_host.views.terminal import err, out, plain, print_json, progress
 from tropism_host.views.wording import counted, one_line
-from tropism_sim.experiments.compare import Comparison, Plan, Standing
-from tropism_sim.experiments.folder import csv_file
+from tropism_sim.experiments.compare import Comparison, Plan, Standing, run_comparison
+from tropism_sim.experiments.folder import check_files, csv_file, write_files
 from tropism_sim.experiments.plots import BLACK, COLOURS, GREY, Dot, Line, draw_dots, draw_lines, drawing, png
 from tropism_sim.experiments.tables import FORMAT, columns, print_table, with_margin
 
 _LONGEST_LABEL = 44
 
 
-def file_names(plan: Plan) -> list[str]:
+def compare(plan: Plan, jobs: int | None, folder: Path, as_json: bool) -> None:
+    """Run the plan, print what it shows, and write the files."""
     parts = (re.sub(r"\W+", "-", part)[:20] for part in (plan.program.stem, plan.world.stem, plan.state))
-    stem = "-".join(("compare", *parts))
-    return [f"{stem}.png", f"{stem}.csv", f"{stem}-seeds.csv"]
-
-
-def files(comparison: Comparison) -> dict[str, bytes]:
+    names = ["-".join(("compare", *parts)) + ending for ending in (".png", ".csv", "-seeds.csv")]
+    check_files(folder, names)
+    _warn(plan.warnings)
+    with progress() as bar:
+        runs = len(plan.seeds) * len(plan.contenders)
+        task = bar.add_task(f"Simulating {runs} runs", total=runs)
+        comparison = run_comparison(plan, jobs, lambda: bar.advance(task))
+    _warn(comparison.warnings)
+    if as_json:
+        print_json(_summary(comparison) | {"files": [str(folder / name) for name in names]})
+    else:
+        _show(comparison)
     contents = _plot(comparison), _standings_csv(comparison), _seeds_csv(comparison)
-    return dict(zip(file_names(comparison.plan), contents, strict=True))
+    write_files(folder, dict(zip(names, contents, strict=True)))
+    if not as_json:
+        out.print(plain(f"The plot, with CSV files beside it: {folder / names[0]}"))
 
 
-def summary(comparison: Comparison, folder: Path) -> dict[str, object]:
+def _warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        err.print(plain(f"warning: {warning}"))
+
+
+def _summary(comparison: Comparison) -> dict[str, object]:
     plan = comparison.plan
     return {
         "format": FORMAT,
@@ -40,11 +55,10 @@ def summary(comparison: Comparison, folder: Path) -> dict[str, object]:
             _figures(standing) | {"plays": standing.plays, "by_seed": standing.by_seed.tolist()}
             for standing in comparison.standings
         ],
-        "files": [str(folder / name) for name in file_names(plan)],
     }
 
 
-def show(comparison: Comparison) -> None:
+def _show(comparison: Comparison) -> None:
     plan, best = comparison.plan, comparison.best
     out.print(_title(plan), style="bold")
     out.print(f"{_method(comparison)}\n")

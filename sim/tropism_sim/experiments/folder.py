@@ -7,34 +7,30 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from tropism.errors import TropismError
+from tropism_host.files import check_output, write_file
 from tropism_host.views.spreadsheet import text_cell
 
 _DIGESTS = ".tropism-results.v1"  # The SHA-256 of each file that was written here, one to a line.
 
 
-def check_files(folder: Path, names: Iterable[str]) -> None:
-    """Call this before a long run: it raises what `write_files` would."""
+def check_files(folder: Path, names: Iterable[str]) -> list[bytes]:
+    """Call this before a long run: it raises what `write_files` would. Returns the known digests."""
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not existing.is_dir():
         raise TropismError(f"{existing} is a file. Give -o a folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / _DIGESTS).open("a+b") as digests:
-        digests.seek(0)
-        known = digests.read().split()
-    for path in (folder / name for name in names):
-        if path.exists() and not (path.is_file() and _digest(path.read_bytes()) in known):
-            raise TropismError(
-                f"{path} is not an earlier result, or has been edited since. "
-                "Move it, or give -o another folder."
-            )
+    known = (folder / _DIGESTS).read_bytes().split() if (folder / _DIGESTS).exists() else []
+    cure = "It is not an earlier result, or has been edited since. Move it, or give -o another folder."
+    for name in names:
+        check_output(folder / name, is_ours=lambda path: _digest(path.read_bytes()) in known, cure=cure)
+    return known
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
-    check_files(folder, files)
-    with (folder / _DIGESTS).open("ab") as digests:
-        digests.writelines(_digest(content) + b"\n" for content in files.values())
+    digests = {*check_files(folder, files), *map(_digest, files.values())}
+    write_file(folder / _DIGESTS, b"\n".join(sorted(digests)) + b"\n")
     for name, content in files.items():
-        (folder / name).write_bytes(content)
+        write_file(folder / name, content)
 
 
 def csv_file(rows: Sequence[Mapping[str, object]]) -> bytes:

@@ -1,5 +1,6 @@
 """Independent runs, spread over processes or machines by joblib."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import TypeVar
@@ -15,6 +16,8 @@ Result = TypeVar("Result")
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item], jobs: int | None) -> Iterator[Result]:
     """`map(work, items)` on joblib's active back end, by all of its workers or at most `jobs`."""
+    # Workers would otherwise take a user's random.py, in the current folder, for Python's own.
+    os.environ["PYTHONSAFEPATH"] = "1"
     backend, _ = get_active_backend()
     # Not every back end can hand results over one at a time.
     return_as = "generator" if backend.supports_return_generator else "list"
