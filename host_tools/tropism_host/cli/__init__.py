@@ -8,7 +8,7 @@ import typer
 
 from tropism import __version__
 from tropism.errors import TropismError
-from tropism_host.views.terminal import print_error
+from tropism_host.views.terminal import print_error, write_utf8
 
 COMMANDS = {
     "Simulate": ["new", "sim", "compare", "textbook"],
@@ -44,6 +44,7 @@ for panel, names in COMMANDS.items():
 
 
 def main() -> None:
+    write_utf8()
     try:
         app()
     except (TropismError, OSError) as error:
