@@ -4,6 +4,7 @@ import os
 import re
 import socket
 import sys
+import time
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Self
@@ -12,6 +13,7 @@ from tropism.errors import TropismError
 
 LOOPBACK = "127.0.0.1"
 CHUNK = 512
+LAST_WORDS_S = 0.3
 
 
 class Endpoint(ABC):
@@ -24,6 +26,7 @@ class Endpoint(ABC):
     """What a host passes to `connect`."""
     connected = False
     """Whether a host had the device open at the last `read`."""
+    _unsent = b""
 
     @abstractmethod
     def read(self, size: int = CHUNK) -> bytes:
@@ -44,10 +47,19 @@ class Endpoint(ABC):
         except OSError:  # The host has just left.
             return len(data)
 
+    def send(self, data: bytes) -> None:
+        """Send all of `data` in time, or none of it if the host is not keeping up."""
+        if self._unsent:
+            self._unsent = self._unsent[self.write(self._unsent) :]
+        if data and not self._unsent:
+            self._unsent = data[self.write(data) :]
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self.connected:  # Closing a pty discards what the host has yet to read.
+            time.sleep(LAST_WORDS_S)
         self.close()
 
 

@@ -1,178 +1,192 @@
-"""The firmware's own runtime, on a simulated board, in an arena."""
+"""The one driver: it runs a robot of either back end, and is that robot's host."""
 
 import math
-import secrets
 import time
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable
+from contextlib import ExitStack
+from importlib.util import find_spec
+from typing import Self
 
-from tropism.errors import TropismError
-from tropism.runtime import Runtime
-from tropism.state import State
-from tropism_host.project.programs import explain, load_program
-from tropism_sim.arena.physics import Arena
-from tropism_sim.arena.world import Food
-from tropism_sim.board import SimulatedBoard
-from tropism_sim.cable import Cable
+from tropism.errors import ProgramError, TropismError
+from tropism.link import wire
+from tropism_host.events import AnyEvent, Fault, Hello, Print, Stopped
+from tropism_host.link.client import Client, Command
+from tropism_host.runs.history import History
+from tropism_host.runs.memories import MemoryFile
+from tropism_sim.desktop import DesktopRobot
 from tropism_sim.endpoint import Endpoint
-from tropism_sim.supervisor import Supervisor
+from tropism_sim.overhead import Overhead
+from tropism_sim.robot import SimulatedRobot
+from tropism_sim.scenario import Scenario, duration_ms
 
-SEEDS = 2**30
-MAX_MINUTES = 10_000
-MOMENT_MS = 200
-STRETCH_MS = 1000  # Of robot time, in one job for the supervisor.
+POSE_MS = 200
+PATIENCE_MS = 20_000
 BEAT_MS = 2  # Of real time, between looks at a host's commands.
 MAX_LAG_S = 0.1
-
-PolicyMaker = Callable[..., Any]
-
-
-class Moment(NamedTuple):
-    """Where everything is, and what the robot has said since the moment before."""
-
-    time_ms: int
-    said: bytes
-    x: float
-    y: float
-    heading: float
-    predators: list[tuple[float, float]]
-    food: list[Food]
-
-    @classmethod
-    def of(cls, arena: Arena, said: bytes) -> Self:
-        predators = [(*hunter.body.position,) for hunter in arena.hunters]
-        return cls(round(arena.time_ms), said, arena.x, arena.y, arena.heading, predators, arena.food)
-
-
-@dataclass(frozen=True)
-class Mind:
-    """What the robot thinks with. `policy` replaces that of every state that has a choice."""
-
-    program: Path | Sequence[State]
-    seed: int
-    policy: PolicyMaker | None = None
-    memory: Path | None = None
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.seed < SEEDS:
-            raise TropismError(f"The seed must be from 0 to {SEEDS - 1}, not {self.seed}.")
-        if self.memory and self.memory.exists() and not self.memory.is_file():
-            raise TropismError(f"{self.memory} is not a file. Name one for the memory, such as learned.json.")
-        if self.memory and not self.memory.parent.is_dir():
-            raise TropismError(
-                f"There is no folder {self.memory.parent} to keep the memory in. Make it first."
-            )
+STILL_BOOTING = wire.encode("-", ("booting",))
 
 
 class Simulation:
-    """A context manager. Any mistake in the program is raised as a ProgramError that says where it is."""
+    """A context manager. `run` does a whole run; `boot`, `obey`, `advance` and `stop` are its steps.
 
-    def __init__(self, mind: Mind, arena: Arena, endpoint: Endpoint | None = None) -> None:
-        self.arena = arena
-        self._mind = mind
-        self._path = mind.program if isinstance(mind.program, Path) else None
-        self._cable = Cable()
+    With an `endpoint`, hosts there command the robot, and the simulation only overhears. Without one,
+    host times are as if the robot had run at its real pace. A mistake in the program is a ProgramError.
+    """
+
+    def __init__(self, scenario: Scenario, endpoint: Endpoint | None = None) -> None:
+        self.history = History()
+        self.listeners: list[Callable[[AnyEvent], None]] = []
+        """Each gets every event, after the history."""
+        self.client = Client(real_pace=endpoint is None)
         self._endpoint = endpoint
-        # Only a host can mistake one run's trials for another's. Without one, a run repeats to the byte.
-        self._boot = secrets.randbelow(SEEDS) if endpoint else mind.seed
-        self._early_prints: deque[tuple[tuple[object, ...], dict[str, Any]]] | None = deque(maxlen=100)
+        self._began = time.time()
+        self._reassured_at = -math.inf
+        self._stopping = False
+        self._fault: Fault | None = None
+        with ExitStack() as exits:
+            self._memory = exits.enter_context(MemoryFile(scenario.memory)) if scenario.memory else None
+            self.robot = _power_up(scenario, self._memory and self._memory.content, endpoint is not None)
+            exits.callback(self.robot.close)
+            self.program_name = self.robot.program_name()
+            self._exits = exits.pop_all()
+        self.arena = self.robot.arena
+        self._overhead = Overhead(self.arena)
+        self._pose_due_ms = 0.0
 
     def __enter__(self) -> Self:
-        self._supervisor = Supervisor(self._path)
-        try:
-            self._supervisor.call(self._power_up)
-        except BaseException:
-            self._supervisor.close()
-            raise
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._supervisor.close()
+        self._exits.close()
 
-    def run(self, minutes: float, interrupted: Callable[[], bool] = lambda: False) -> Iterator[Moment]:
-        """Start the robot, and go on for `minutes` or until it stops by itself."""
-        end_ms = self.arena.time_ms + duration_ms(minutes)
-        self._supervisor.call(lambda: self.runtime.start("sim"))
-        while self.runtime.running and self.arena.time_ms < end_ms and not interrupted():
-            yield from self._advance(min(STRETCH_MS, end_ms - self.arena.time_ms))
+    @property
+    def driving(self) -> bool:
+        return self.client.running and not (self.robot.booting or self.robot.at_prompt)
 
-    def serve(self, speed: float, minutes: float | None, interrupted: Callable[[], bool]) -> Iterator[Moment]:
-        """Leave the robot to a host, at `speed` times real time, until it has driven for `minutes`."""
-        left_ms = math.inf if minutes is None else duration_ms(minutes)
-        # A host's first request would cut short the greeting, which the simulator's own record needs.
-        yield from self._advance(self.arena.chassis.tick_ms)
-        self._cable.endpoint = self._endpoint
+    def run(self, minutes: float | None, speed: float = 1, go_on: Callable[[], bool] = lambda: True) -> None:
+        """Until the robot has driven for `minutes`, or `go_on`, which is asked often, says no.
+
+        With an endpoint, it keeps to `speed` times real time. Without one, it starts the robot, goes as fast
+        as it can, and ends early if the robot stops.
+        """
+        span_ms = math.inf if minutes is None else duration_ms(minutes)
+        try:
+            if self._endpoint:
+                self._serve(span_ms, speed, go_on)
+            elif self.boot(go_on):
+                self.obey(self.client.start())
+                end_ms = self.arena.time_ms + span_ms - self.robot.step_ms  # The stop takes the last step.
+                while self.driving and self.arena.time_ms < end_ms and go_on():
+                    self.advance(min(self.robot.stretch_ms, end_ms - self.arena.time_ms))
+        except Exception as error:
+            if not isinstance(error, ProgramError):
+                self.listeners.clear()  # A recorder on a full disk must not cost what was learned.
+            try:
+                self.stop()
+            except TropismError as second:
+                if str(second) != str(error):
+                    error.add_note(str(second))
+            raise
+        self.stop()
+
+    def boot(self, go_on: Callable[[], bool] = lambda: True) -> bool:
+        """Whether the robot has greeted."""
+        self._until(lambda: not (self.robot.booting and go_on()), "boot")
+        return not self.robot.booting
+
+    def obey(self, command: Command) -> None:
+        """Run until the robot has carried out one of the client's commands."""
+        self._until(lambda: command.done, command.kind)
+        if command.refusal:
+            raise command.refusal
+
+    def advance(self, ms: float) -> None:
+        """Let at least `ms` of the robot's time pass."""
+        for event in self.robot.supervise(lambda: self._exchange(ms)):
+            self._note(event)
+        fault, self._fault = self._fault, None
+        if fault and not (self._endpoint and self.robot.can_be_flashed):
+            raise self.robot.explain(fault)
+
+    def stop(self) -> None:
+        """Stop the robot, which saves its memory, and hear it out."""
+        self._stopping = True
+        try:
+            if not (self.robot.booting or self.robot.at_prompt):
+                self.obey(self.client.stop())
+                self.advance(2 * POSE_MS)
+        finally:
+            self._stopping = False
+            if self._memory:
+                self._memory.keep(self.robot.files())
+
+    def _serve(self, left_ms: float, speed: float, go_on: Callable[[], bool]) -> None:
         due = time.monotonic()
-        while left_ms > 0 and not interrupted():
+        while left_ms > 0 and go_on():
             began_ms = self.arena.time_ms
-            yield from self._advance(min(STRETCH_MS, speed * BEAT_MS, left_ms))
+            self.advance(min(self.robot.stretch_ms, speed * BEAT_MS, left_ms))
             passed_ms = self.arena.time_ms - began_ms
-            left_ms -= passed_ms if self.runtime.running else 0
+            left_ms -= passed_ms if self.driving else 0
             # Time lost to a busy computer is not made up in a burst.
             due = max(due + passed_ms / 1000 / speed, time.monotonic() - MAX_LAG_S)
             time.sleep(max(0, due - time.monotonic()))
 
-    def finish(self) -> Iterator[Moment]:
-        """Stop the robot, which saves its memory, and hear it out."""
-        if not self._supervisor.hung:
-            self._supervisor.call(lambda: self.runtime.stop("end"))
-            yield from self._advance(2 * MOMENT_MS)
+    def _until(self, condition: Callable[[], bool], action: str) -> None:
+        end_ms = self.arena.time_ms + PATIENCE_MS
+        while not condition():
+            if self.arena.time_ms > end_ms:
+                raise TropismError(f"The simulated robot did not {action}. It needs MicroPython 1.23 or later.")
+            self.advance(self.robot.step_ms)
 
-    def _power_up(self) -> None:
-        mind = self._mind
-        states = load_program(self._path, self._print) if self._path else mind.program
-        assert not isinstance(states, Path)
-        memory = str(mind.memory) if mind.memory else None
-        try:
-            if mind.policy:
-                states = [_with_policy(state, mind.policy) for state in states]
-            self.runtime = Runtime(
-                states, SimulatedBoard(self.arena, self._cable), mind.seed, self._boot, memory
-            )
-        except (Exception, SystemExit) as error:
-            raise explain(error, self._path) from error
-        early, self._early_prints = self._early_prints, None
-        for values, options in early or ():
-            self.runtime.print(*values, **options)
+    def _exchange(self, ms: float) -> list[AnyEvent]:
+        arena, client, endpoint = self.arena, self.client, self._endpoint
+        end_ms = arena.time_ms + ms
+        events: list[AnyEvent] = []
+        while True:
+            now = time.time() if endpoint else self._began + arena.time_ms / 1000
+            if arena.time_ms >= self._pose_due_ms:
+                self._pose_due_ms = (arena.time_ms // POSE_MS + 1) * POSE_MS
+                events += self._overhead.look(now)
+            if arena.time_ms >= end_ms:
+                return events
+            heard = client.to_send(arena.time_ms / 1000) + (self._hear_host(endpoint) if endpoint else b"")
+            said = self.robot.run(min(end_ms, self._pose_due_ms) - arena.time_ms, heard)
+            if endpoint:
+                endpoint.send(said)
+            if said:
+                events += client.receive(said, now)
 
-    def _print(self, *values: object, **options: Any) -> None:
-        if self._early_prints is None:
-            self.runtime.print(*values, **options)
-        else:
-            self._early_prints.append((values, options))
+    def _hear_host(self, endpoint: Endpoint) -> bytes:
+        if self.robot.booting and time.monotonic() > self._reassured_at + 1:
+            self._reassured_at = time.monotonic()
+            endpoint.send(STILL_BOOTING)
+        # On the desktop, the greeting comes first: a host's question would cut it short.
+        deaf = self._stopping or (self.robot.booting and not self.robot.can_be_flashed)
+        return b"" if deaf else endpoint.read()
 
-    def _advance(self, ms: float) -> Iterator[Moment]:
-        yield from self._supervisor.call(lambda: self._tick_for(ms))
-        error, self.runtime.error = self.runtime.error, None
-        if error:
-            raise explain(error, self._path) from error
-
-    def _tick_for(self, ms: float) -> list[Moment]:
-        arena, runtime = self.arena, self.runtime
-        tick_ms = arena.chassis.tick_ms
-        moments = []
-        for _ in range(math.ceil(ms / tick_ms)):
-            try:
-                runtime.tick(tick_ms)
-            except SystemExit as error:
-                raise explain(error, self._path) from error
-            arena.step(tick_ms)
-            if arena.time_ms % MOMENT_MS < tick_ms or runtime.error:
-                moments.append(Moment.of(arena, self._cable.take()))
-                if runtime.error:
-                    break
-        return moments
-
-
-def duration_ms(minutes: float) -> int:
-    if not 0 < minutes <= MAX_MINUTES:
-        raise TropismError(f"The minutes must be above 0 and at most {MAX_MINUTES}, not {minutes:g}.")
-    return math.ceil(round(minutes * 60_000, 3))
+    def _note(self, event: AnyEvent) -> None:
+        match event:
+            case Print() if self.robot.at_prompt:
+                return  # A host's talk with the prompt is no part of the run.
+            case Hello():
+                self.robot.booting = self.robot.at_prompt = False
+                self._fault = event.fault
+                if (name := self.robot.program_name()) != self.program_name:
+                    self.program_name, self.history, self._overhead = name, History(), Overhead(self.arena)
+            case Stopped(detail=str(detail)) if event.reason != "battery":
+                self._fault = Fault(event.reason, detail)
+        self.history.add(event)
+        if self._memory:
+            self._memory.follow(event, self.robot.files)
+        for listener in self.listeners:
+            listener(event)
 
 
-def _with_policy(state: State, policy: PolicyMaker) -> State:
-    # Anything that is no State is left for the runtime to name.
-    return state.replace(policy=policy) if isinstance(state, State) and len(state.behaviours) > 1 else state
+def _power_up(scenario: Scenario, memory: bytes | None, hosted: bool) -> SimulatedRobot:
+    if not scenario.on_pico:
+        return DesktopRobot(scenario, memory, hosted)
+    if not (find_spec("rp2040py") and find_spec("littlefs")):
+        raise TropismError("--on pico needs the emulator. Install Tropism with its extra `pico`.")
+    from tropism_sim.pico.robot import EmulatedRobot
+
+    return EmulatedRobot(scenario, memory)

@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 
 class Supervisor:
     def __init__(self, program: Path | None) -> None:
-        self.hung = False
+        self._hang: ProgramError | None = None
         self._program = program
         self._jobs: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
         self._thread = threading.Thread(target=self._work, name="robot", daemon=True)
@@ -29,6 +29,8 @@ class Supervisor:
 
     def call(self, job: Callable[[], Result]) -> Result:
         """Run a job that should take a moment, after any whose caller was interrupted."""
+        if self._hang:
+            raise self._hang
         future: Future[Result] = Future()
         self._jobs.put((job, future))
         looks = 0
@@ -37,10 +39,11 @@ class Supervisor:
             looks += place is not None
             if looks == LOOKS:
                 self._interrupt()
-                raise ProgramError(
+                self._hang = ProgramError(
                     f"{place}: the program hangs here. "
-                    "Every loop needs a `yield bot.drive(...)`, and nothing may sleep or wait."
+                    "Every loop needs a `yield bot.drive(...)`, and nothing may wait for long."
                 )
+                raise self._hang
         return future.result()
 
     def close(self) -> None:
@@ -60,6 +63,5 @@ class Supervisor:
 
     def _interrupt(self) -> None:
         """Or the loop would take a core for as long as the process lives, which in a test run is long."""
-        self.hung = True
         thread = ctypes.c_ulong(self._thread.ident or 0)
         ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(SystemExit))

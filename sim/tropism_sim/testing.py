@@ -6,18 +6,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from tropism.errors import TropismError
-from tropism.learner import Learner
-from tropism.link import wire
 from tropism.state import State
 from tropism_boards.parts import Chassis
+from tropism_host import events
+from tropism_host.project.findings import Finding
 from tropism_host.project.policy_names import parse_policy
 from tropism_host.project.programs import find_program
 from tropism_sim.arena.world_file import DEFAULT_WORLD
-from tropism_sim.board import make_arena
-from tropism_sim.simulation import Mind, Moment, PolicyMaker, Simulation
+from tropism_sim.scenario import Edit, PolicyMaker, Scenario, duration_ms
+from tropism_sim.simulation import Simulation
 
 
 class Tally(NamedTuple):
@@ -47,6 +47,7 @@ class Result:
     """How often a predator caught the robot."""
     clamped: Counter[str] = field(default_factory=Counter)
     """By state, the trials whose reward lay outside its range."""
+    warnings: list[Finding] = field(default_factory=list)
 
     @property
     def distance_mm(self) -> float:
@@ -77,56 +78,42 @@ def simulate(
     board: str | Path | Chassis | None = None,
     policy: str | PolicyMaker | None = None,
     force: Mapping[str, str] | None = None,
+    edit: Edit | None = None,
+    memory: str | Path | None = None,
+    on: Literal["desktop", "pico"] = "desktop",
 ) -> Result:
     """Do what `tropism sim` does. `force={"forage": "spiral"}` makes that state play only that behaviour.
 
     A mistake in the program, the world or the board raises a TropismError that says where it is.
     """
-    mind = Mind(
-        find_program(program) if isinstance(program, str | Path) else program,
-        seed,
-        parse_policy(policy) if isinstance(policy, str) else policy,
-    )
-    arena = make_arena(world, board, seed)
-    result = Result(path=[(arena.x, arena.y)])
-    with Simulation(mind, arena) as simulation:
-        learners = {learner.name: learner for learner in simulation.runtime.learners}
+    duration_ms(minutes)
+    if on not in ("desktop", "pico"):
+        raise TropismError(f'A program runs on "desktop" or on "pico", not on {on!r}.')
+    program = find_program(program) if isinstance(program, str | Path) else program
+    policy = parse_policy(policy) if isinstance(policy, str) else policy
+    scenario = Scenario(program, world, board, seed, policy, edit, Path(memory) if memory else None, on == "pico")
+    result = Result(warnings=scenario.check())
+
+    def note(event: events.AnyEvent) -> None:
+        if isinstance(event, events.Pose):
+            result.path.append((event.x, event.y))
+        elif isinstance(event, events.Print):
+            result.prints.append(event.text)
+
+    with Simulation(scenario) as simulation:
+        simulation.listeners.append(note)
+        simulation.boot()
         for state, behaviour in (force or {}).items():
-            if state not in learners or behaviour not in learners[state].names:
-                raise TropismError(f"The program has no state {state!r} with a behaviour {behaviour!r}.")
-            learners[state].steer(learners[state].names.index(behaviour), False)
-        for moment in simulation.run(minutes):
-            _note(moment, result)
-        for moment in simulation.finish():
-            _note(moment, result)
-    result.states = {name: _tallies(learner) for name, learner in learners.items()}
-    result.catches = arena.catches
+            simulation.obey(simulation.client.force(state, behaviour))
+        simulation.run(minutes)
+    history = simulation.history
+    for name, learned in history.states.items():
+        result.states[name] = {key: Tally(it.trials, it.mean) for key, it in learned.tallies.items()}
+    ended = [it for it in history.trials.values() if it.end_ms is not None and it.outcome != "abandoned"]
+    result.trials = sorted(
+        (Trial((it.end_ms or 0) / 60_000, it.state, it.behaviour, it.reward) for it in ended),
+        key=lambda trial: trial.minute,
+    )
+    result.catches, result.clamped = simulation.arena.catches, history.outcomes("clamped")
+    result.warnings += simulation.robot.findings
     return result
-
-
-def _note(moment: Moment, result: Result) -> None:
-    result.path.append((moment.x, moment.y))
-    for line in moment.said.split(b"\r\n")[:-1]:
-        try:
-            _, kind, fields = wire.decode(line)
-        except ValueError:
-            result.prints.append(line.decode())
-            continue
-        if kind == "trial":
-            _, time_ms, _, state, behaviour, _, _, outcome, fine = fields
-            if outcome == "clamped":
-                result.clamped[state] += 1
-            if outcome != "abandoned":
-                result.trials.append(Trial(time_ms / 60_000, state, behaviour, _in_units(fine)))
-
-
-def _tallies(learner: Learner) -> dict[str, Tally]:
-    policy = learner.policy
-    return {
-        name: Tally(policy.count(arm), _in_units(policy.fine_mean(arm)))
-        for arm, name in enumerate(learner.names)
-    }
-
-
-def _in_units(fine: int | None) -> float | None:
-    return None if fine is None else fine / 1000

@@ -1,0 +1,93 @@
+"""The emulated back end: what `tropism build` makes, on a real MicroPython image, wired to the arena."""
+
+import math
+from pathlib import Path
+
+from tropism.errors import ProgramError, TropismError
+from tropism_host.events import Fault
+from tropism_host.files import read_text
+from tropism_host.project.build import build, program_name
+from tropism_host.project.policy_names import PolicyFactory
+from tropism_sim.board import make_arena
+from tropism_sim.pico.chip import Pico
+from tropism_sim.pico.images import find_or_download_image
+from tropism_sim.pico.meter import Meter
+from tropism_sim.pico.wires import Wires
+from tropism_sim.robot import MEMORY, SimulatedRobot
+from tropism_sim.scenario import Scenario
+
+CTRL_C = b"\x03"
+MAX_UNREAD = 65_536
+WITH_POLICY = """
+
+def _chosen_policy(arms, **options):
+    options.update({parameters!r})
+    return getattr(__import__({module!r}), {name!r})(arms, **options)
+
+STATES = [state.replace(policy=_chosen_policy) if len(state.behaviours) > 1 else state for state in STATES]
+"""
+
+
+class EmulatedRobot(SimulatedRobot):
+    step_ms = stretch_ms = 10
+    can_be_flashed = True
+
+    def __init__(self, scenario: Scenario, memory: bytes | None) -> None:
+        program, board, policy = scenario.path, scenario.board or "pico", scenario.policy
+        if scenario.edit or not (
+            program and isinstance(board, str | Path) and isinstance(policy, PolicyFactory | None)
+        ):
+            raise TropismError("A Pico runs files. Give its program, board and policy by name or path.")
+        self.arena = make_arena(scenario.world, board, scenario.seed)
+        chassis = self.arena.chassis
+        if chassis.chip != "RP2040" or chassis.link:
+            raise TropismError(
+                f"{chassis.name} cannot be emulated: that needs an RP2040 with its link on USB."
+            )
+        files = build(program, board) | ({MEMORY: memory} if memory else {})
+        if policy:
+            _use_policy(policy, files)
+        self._pico = Pico(files, scenario.image or find_or_download_image(), scenario.seed)
+        self._wires = Wires(self._pico, self.arena)
+        self._meter = Meter(self._pico, chassis)
+        self._power_pulled = False
+
+    def run(self, ms: float, heard: bytes) -> bytes:
+        pico = self._pico
+        if self._power_pulled:
+            self._power_pulled = False
+            pico.power_cycle()
+        if CTRL_C in heard and pico.usb.connected:
+            self.at_prompt, self.booting = True, False
+        # A host's first question would cut short the greeting, which the simulation's own record needs.
+        if not self.booting and len(pico.usb.unsent) < MAX_UNREAD:
+            pico.write(heard)
+        for _ in range(math.ceil(ms / self.step_ms)):
+            if not pico.usb.connected:
+                self.at_prompt, self.booting = False, True
+            self._wires.run(self.step_ms)
+        return pico.read()
+
+    def files(self) -> dict[str, bytes]:
+        return self._pico.files()
+
+    def program_name(self) -> str:
+        return program_name(self.files()) or "program"
+
+    def explain(self, fault: Fault) -> ProgramError:
+        return ProgramError(f"On the emulated Pico: {fault.detail.strip()}")
+
+    def pull_power(self) -> None:
+        self._power_pulled = True
+
+    def figures(self) -> dict[str, float | None]:
+        heap_bytes = int(self._pico.execute("import gc; gc.collect(); print(gc.mem_alloc())"))
+        return self._meter.figures() | {"heap_bytes": heap_bytes}
+
+
+def _use_policy(policy: PolicyFactory, files: dict[str, bytes]) -> None:
+    module = "_own_policy" if policy.file else "tropism"
+    if policy.file:
+        files[f"{module}.py"] = read_text(policy.file).encode()
+    ending = WITH_POLICY.format(module=module, name=policy.name, parameters=dict(policy.parameters))
+    files["program.py"] += ending.encode()

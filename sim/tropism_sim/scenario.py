@@ -1,0 +1,54 @@
+"""What is to be simulated."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tropism.errors import TropismError
+from tropism.state import State
+from tropism_boards.parts import Chassis
+from tropism_host.project.check import check_project
+from tropism_host.project.findings import Finding
+from tropism_sim.arena.world_file import DEFAULT_WORLD
+
+SEEDS = 2**30
+MAX_MINUTES = 10_000
+
+PolicyMaker = Callable[..., Any]
+Edit = Callable[[list[State]], Sequence[State]]
+
+
+@dataclass(frozen=True)
+class Scenario:
+    program: Path | Sequence[State]
+    world: str | Path = DEFAULT_WORLD
+    board: str | Path | Chassis | None = None
+    seed: int = 1
+    policy: PolicyMaker | None = None
+    """Replaces that of every state that has a choice."""
+    edit: Edit | None = None
+    """Gives the states to run, from those of the program."""
+    memory: Path | None = None
+    on_pico: bool = False
+    image: Path | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.seed < SEEDS:
+            raise TropismError(f"The seed must be from 0 to {SEEDS - 1}, not {self.seed}.")
+
+    @property
+    def path(self) -> Path | None:
+        return self.program if isinstance(self.program, Path) else None
+
+    def check(self) -> list[Finding]:
+        """What would go wrong on a robot, as far as reading the files tells."""
+        board = None if isinstance(self.board, Chassis) else self.board
+        return check_project(self.path, board) if self.path else []
+
+
+def duration_ms(minutes: float) -> int:
+    if not 0 < minutes <= MAX_MINUTES:
+        raise TropismError(f"The minutes must be above 0 and at most {MAX_MINUTES}, not {minutes:g}.")
+    return math.ceil(round(minutes * 60_000, 3))
