@@ -8,11 +8,8 @@ from collections.abc import Callable
 from functools import partial
 
 from tropism_host.files import shipped_names
-from tropism_host.project.programs import find_program
 from tropism_sim.arena.world_file import SHIPPED
 from tropism_sim.board import make_arena
-from tropism_sim.sim_run import SimRun
-from tropism_sim.simulation import Mind, Simulation
 from tropism_sim.testing import simulate
 
 MINUTES = 5
@@ -25,15 +22,9 @@ def physics(world: str) -> None:
     arena.step(MINUTES * 60_000)
 
 
-def with_firmware(world: str) -> None:
+def whole_run(world: str) -> None:
+    """All that `tropism sim` does between its imports and its page."""
     simulate("forager", world=world, minutes=MINUTES)
-
-
-def whole_command(world: str) -> None:
-    """All that `tropism sim` does between its imports and its page: telemetry is decoded into a history."""
-    arena = make_arena(world, None, seed=1)
-    with SimRun(arena) as run:
-        run.alone(partial(Simulation, Mind(find_program("forager"), seed=1), arena), MINUTES)
 
 
 def times_real_time(job: Callable[[], None]) -> float:
@@ -46,7 +37,7 @@ def times_real_time(job: Callable[[], None]) -> float:
 
 
 if __name__ == "__main__":
-    print(f"{'world':10}{'physics':>12}{'simulate()':>12}{'tropism sim':>12}")
+    print(f"{'world':10}{'physics':>12}{'whole run':>12}")
     for name in shipped_names(SHIPPED, ".toml"):
-        speeds = (times_real_time(partial(job, name)) for job in (physics, with_firmware, whole_command))
+        speeds = (times_real_time(partial(job, name)) for job in (physics, whole_run))
         print(f"{name:10}" + "".join(f"{speed:12.0f}" for speed in speeds), flush=True)

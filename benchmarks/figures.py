@@ -12,7 +12,7 @@ import sys
 from functools import partial
 from typing import Any
 
-from arena import times_real_time, whole_command
+from arena import times_real_time, whole_run
 
 from policies import time_on_pico
 from tropism_sim.testing import simulate
@@ -41,7 +41,7 @@ def print_figures(run: dict[str, Any], minutes: float) -> None:
         (f"Ticks missed in {minutes:g} minutes, outside saves", str(run["missed_ticks"]), "0"),
         (
             "The desktop arena against real time",
-            f"{times_real_time(partial(whole_command, WORLD)):.0f} times",
+            f"{times_real_time(partial(whole_run, WORLD)):.0f} times",
             "300",
         ),
     ):

@@ -78,6 +78,7 @@ class Simulation:
                 end_ms = self.arena.time_ms + span_ms - self.robot.step_ms  # The stop takes the last step.
                 while self.driving and self.arena.time_ms < end_ms and go_on():
                     self.advance(min(self.robot.stretch_ms, end_ms - self.arena.time_ms))
+                self.boot(go_on)  # If its watchdog has reset it, the greeting says why.
         except Exception as error:
             if not isinstance(error, ProgramError):
                 self.listeners.clear()  # A recorder on a full disk must not cost what was learned.

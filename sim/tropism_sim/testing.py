@@ -104,7 +104,7 @@ def simulate(
         simulation.listeners.append(note)
         simulation.boot()
         for state, behaviour in (force or {}).items():
-            simulation.obey(simulation.client.force(state, behaviour))
+            simulation.client.force(state, behaviour)  # It arrives with the start.
         simulation.run(minutes)
     history = simulation.history
     for name, learned in history.states.items():

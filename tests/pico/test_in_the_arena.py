@@ -1,17 +1,22 @@
 import json
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import pytest
 
 import interpreters
 from pupil import launch
 from rig import only_in_a_sweep
-from tropism.storage import memory_file
 from tropism_boards.parts import Analogue, DirectionPwm, Switch, TwoDirectionsPwm
 from tropism_host import RobotError, connect
 from tropism_host.events import Pose, Sense
+from tropism_host.runs.memories import read_memory
 from tropism_host.runs.recording import Recording
+from tropism.errors import ProgramError
+from tropism_host.project.policy_names import parse_policy
+from tropism_sim.scenario import Scenario
+from tropism_sim.simulation import Simulation
 from tropism_sim.board import FULLY_EQUIPPED, make_arena
 
 WORLD = """
@@ -58,7 +63,7 @@ def test_the_built_robot_feeds_and_evades_as_on_the_desktop(tmp_path):
         == 2 * desktop["states"]["evade"]["back_left"]["trials"]
         > 0
     )
-    saved = memory_file.parse((tmp_path / "learned.json").read_bytes())
+    saved = read_memory(tmp_path / "learned.json")
     assert saved["forage"]["behaviours"]["cruise"]["total"] == 2000
     furthest = [
         max(event.x for event in Recording(tmp_path / name) if isinstance(event, Pose))
@@ -72,28 +77,62 @@ def test_the_built_robot_feeds_and_evades_as_on_the_desktop(tmp_path):
     assert figures["heap_bytes"] > 20_000
 
 
-@only_in_a_sweep
-def test_pulling_the_power_leaves_a_robot_that_stands_still_and_knows_what_it_saved(tmp_path):
+@contextmanager
+def served_pico(folder, *options):
+    """Yields the simulator while it boots, its port, and the command that pulls its power."""
     interpreters.pico_image()
-    (tmp_path / "robot.py").write_text(PROGRAM)
-    port = str(tmp_path / "port")
-    with launch("sim", tmp_path / "robot.py", "--on", "pico", "--serial", port, "--no-page") as sim:
-        switch = sim.stderr.readline().partition(": ")[2]
-        sim.stderr.readline()
-        with connect(port, timeout=300) as robot:
+    (folder / "robot.py").write_text(PROGRAM)
+    port = str(folder / "port")
+    with launch("sim", folder / "robot.py", "--on", "pico", "--serial", port, "--no-page", *options) as sim:
+        assert f"booting on {port}" in sim.stderr.readline()
+        yield sim, port, sim.stderr.readline().partition(": ")[2]
+
+
+@only_in_a_sweep
+def test_a_host_waits_for_the_boot_and_what_the_robot_saved_outlasts_its_power_and_a_kill(tmp_path):
+    memory = tmp_path / "learned.json"
+    with served_pico(tmp_path, "--memory", memory) as (sim, port, switch):
+        with connect(port) as robot:
             robot.start()
-            next(robot.trials())
+            next(trial for trial in robot.trials() if trial.state == "forage")
             robot.stop()
             robot.start()
             subprocess.run(switch, shell=True, check=True)
             with pytest.raises(RobotError, match="rebooted"):
                 list(robot.trials())
+        sim.kill()
+        assert "The robot is on" in sim.stderr.read()
     assert not robot.running
-    assert sum(state.behaviours[0].trials for state in robot.hello.states) >= 1
+    remembered = robot.hello.states[1].behaviours[0].trials
+    assert remembered == read_memory(memory)["forage"]["behaviours"]["cruise"]["trials"] > 0
 
 
-def test_the_loom_carries_every_wiring_and_sensor(boot_pico):
-    from tropism_sim.pico.wires import Loom
+@only_in_a_sweep
+@pytest.mark.timeout(1800)
+def test_a_program_that_is_flashed_during_the_boot_gives_the_report_its_name(tmp_path):
+    (tmp_path / "second.py").write_text(PROGRAM.replace('"forage"', '"roam"'))
+    with served_pico(tmp_path, "--json") as (sim, port, _):
+        assert tropism(tmp_path, f"flash second.py --board pico --port {port}")["boards"][0]["greeted"]
+        sim.terminate()
+        report = json.loads(sim.stdout.read())
+    assert (report["program"], set(report["states"])) == ("second", {"evade", "roam"})
+
+
+@only_in_a_sweep
+def test_a_policy_is_replaced_and_a_hang_is_named_on_the_pico(tmp_path):
+    interpreters.pico_image()
+    (tmp_path / "robot.py").write_text(
+        "from tropism import State\ndef go(bot):\n    yield\n    while True: pass\n"
+        "STATES = [State('go', [('a', go), ('b', go)], reward=lambda bot: 1)]"
+    )
+    scenario = Scenario(tmp_path / "robot.py", policy=parse_policy("softmax"), on_pico=True)
+    with Simulation(scenario) as simulation, pytest.raises(ProgramError, match="watchdog"):
+        simulation.run(0.1)
+    assert simulation.history.states["go"].info.policy == "Softmax"
+
+
+def test_the_wires_carry_every_wiring_and_sensor(boot_pico):
+    from tropism_sim.pico.wires import Wires
 
     sensors = {"floor": Analogue(26, low=60000, high=10000), "bump_left": Switch(4, normally_closed=True)}
     left, right = DirectionPwm(6, 7, mirrored=True), TwoDirectionsPwm(12, 13, 14)
@@ -101,7 +140,7 @@ def test_the_loom_carries_every_wiring_and_sensor(boot_pico):
         "meadow", FULLY_EQUIPPED.replace(left=left, right=right, standby=15, sensors=sensors), 1
     )
     pico = boot_pico()
-    loom = Loom(pico, arena)
+    wires = Wires(pico, arena)
     setup = "from machine import *\nfor n in 7, 14: PWM(Pin(n), freq=1000, duty_u16=32768)\n"
     for levels, efforts in (
         ((1, 1, 0, 1), (50, 50)),
@@ -110,7 +149,7 @@ def test_the_loom_carries_every_wiring_and_sensor(boot_pico):
         ((1, 1, 0, 0), (0, 0)),
     ):
         pico.execute(f"{setup}for n, v in zip((6, 12, 13, 15), {levels}): Pin(n, Pin.OUT, value=v)")
-        loom.run(1)
+        wires.run(1)
         assert arena.efforts == pytest.approx(efforts, abs=0.1)
     floor, bump = map(int, pico.execute("print(ADC(26).read_u16(), Pin(4, Pin.IN, Pin.PULL_UP)())").split())
     assert (floor, bump) == (pytest.approx(55000, abs=3000), 0)

@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -11,6 +12,10 @@ import pytest
 from tropism_host import cli, connect
 from tropism_host.events import Scene, Trial
 from tropism_host.runs.recording import Recording
+from tropism_host.project.programs import find_program
+from tropism_host.runs.memories import read_memory
+from tropism_sim.scenario import Scenario
+from tropism_sim.simulation import Simulation
 from tropism_sim.testing import simulate
 
 needs_ptys = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no ptys")
@@ -73,6 +78,75 @@ def test_memory_carries_over(tropism):
     assert 0 < first == runs[1]["remembered"]["forage"] < second
 
 
+def trials_in(path, state="forage"):
+    return sum(tally["trials"] for tally in read_memory(Path(path))[state]["behaviours"].values())
+
+
+@pytest.mark.parametrize("on", ["desktop", "pico"])
+@pytest.mark.parametrize("content", ["print('my other program')\n", '{"states": {}}', "\0" * 99])
+def test_a_file_that_is_no_memory_is_refused_untouched(tropism, content, on):
+    Path("other.py").write_text(content)
+    assert "other.py" in tropism(f"sim --memory other.py --on {on} --record r.mcap", status=1).err
+    assert {path.name: path.read_text() for path in Path().iterdir()} == {"other.py": content}
+
+
+@needs_ptys
+def test_a_memory_is_saved_through_a_link(tropism):
+    Path("link.json").symlink_to("real.json")
+    for runs in (1, 2):
+        tropism("sim --minutes 0.25 --memory link.json --no-page")
+        assert trials_in("real.json") == 3 * runs
+    assert Path("link.json").is_symlink()
+
+
+@needs_ptys
+def test_a_full_disk_is_an_error_and_the_memory_stays_whole(tropism):
+    import resource
+
+    tropism("sim --minutes 0.25 --memory m.json --no-page")
+    before = Path("m.json").read_bytes()
+    done = subprocess.run(
+        [sys.executable, "-m", "tropism_host", "sim", "--minutes", "1", "--memory", "m.json", "--no-page"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (len(before), len(before))),
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr[:13]) == (1, "error: m.json")
+    assert {path.name: path.read_bytes() for path in Path().iterdir()} == {"m.json": before}
+
+
+def test_a_memory_is_saved_when_the_robot_saves_and_a_second_run_is_refused(tropism):
+    with Simulation(Scenario(find_program("forager"), memory=Path("m.json"))) as first:
+        first.boot()
+        first.obey(first.client.start())
+        first.advance(140_000)
+        assert trials_in("m.json") > 20
+        assert "Another run is using m.json" in tropism("sim --memory m.json", status=1).err
+
+
+def test_silence_teaches_nothing_while_no_host_listens(tropism):
+    Path("p.py").write_text(PUPIL.format("missing=0, wait_ms=2000"))
+    learned = json.loads(tropism("sim p.py --minutes 0.5 --json").out)["states"]["trick"]
+    assert {tally["trials"] for tally in learned.values()} == {0}
+    assert {tally.trials for tally in simulate("p.py", minutes=0.5).states["trick"].values()} == {0}
+
+
+def test_what_a_board_lacks_is_a_warning_and_the_run_goes_on(tropism):
+    Path("p.py").write_text(PUPIL.format("") + "import random\nrandom.shuffle([1, 2])")
+    (warning,) = simulate("p.py", minutes=0.01).warnings
+    assert "p.py, line 6" in str(warning)
+    assert tropism("sim p.py --minutes 0.01").err.count(f"warning: {warning}") == 1
+
+
+def test_a_trial_lasts_as_long_on_the_hosts_clock_as_on_the_robots(tropism):
+    tropism("sim --minutes 1 --record run.mcap")
+    trials = [event for event in Recording("run.mcap") if isinstance(event, Trial)]
+    assert len(trials) >= 12
+    for trial in trials:
+        span_s = (trial.end_ms - trial.start_ms) / 1000
+        assert trial.end_time - trial.start_time == pytest.approx(span_s, abs=0.0001)
+
+
 def test_a_recording_holds_the_trials_and_each_scene(tropism):
     Path("w.toml").write_text(
         "width_mm=900\nheight_mm=900\nfood=[{x_mm=99,y_mm=99,radius_mm=9,from_minute=0.1}]"
@@ -90,8 +164,8 @@ def test_a_recording_holds_the_trials_and_each_scene(tropism):
         ("--page mine.py", "the program and --page are both mine.py"),
         ("--memory mine.py", "the program and --memory are both mine.py"),
         ("--record a --memory a", "--memory and --record are both a"),
-        ("--memory . --no-page", "is not a file"),
-        ("--memory nowhere/a.json --no-page", "no folder nowhere"),
+        ("--memory . --no-page", "is a folder"),
+        ("--memory nowhere/a.json --no-page", "no folder .*nowhere"),
         ("", "tropism-sim.html exists, and is not a page"),
     ],
 )
@@ -99,7 +173,7 @@ def test_a_users_files_are_safe(tropism, options, message):
     files = {Path("mine.py"): PUPIL.format(""), Path("tropism-sim.html"): "mine"}
     for path, text in files.items():
         path.write_text(text)
-    assert message in tropism(f"sim mine.py {options}", status=1).err
+    assert re.search(message, tropism(f"sim mine.py {options}", status=1).err)
     assert {path: path.read_text() for path in Path().iterdir()} == files
 
 
@@ -124,7 +198,7 @@ def test_a_crash_is_one_line_and_loses_no_learning(tropism):
     )
     printed = tropism("sim p.py --json --memory m.json", status=1)
     assert printed == ("", "error: p.py, line 4, in go: IndexError: pop from empty list\n")
-    assert json.loads(Path("m.json").read_text())["states"]["go"]["behaviours"]["go"]["trials"] == 2
+    assert trials_in("m.json", "go") == 2
 
 
 @contextmanager

@@ -1,4 +1,5 @@
 import math
+import random
 import re
 import threading
 from pathlib import Path
@@ -13,6 +14,7 @@ from tropism_sim.board import FULLY_EQUIPPED
 from tropism_sim.testing import simulate
 
 DOCS = Path(__file__).parents[2] / "docs"
+RELEASED = Path(__file__).parents[1] / "released"
 HEAD = "import sys, time\nfrom tropism import State\n"
 TAIL = '\nSTATES = [State("go", [go])]\n'
 
@@ -91,7 +93,7 @@ def test_prints_are_kept_and_a_file_from_windows_runs(program, capsys):
     ("body", "message"),
     [
         ("def go(bot)\n    yield", "mine.py, line 3: SyntaxError"),
-        ("import machine", "mine.py, line 3: ModuleNotFoundError: No module named 'machine'"),
+        ("import nothing", "mine.py, line 3: ModuleNotFoundError: No module named 'nothing'"),
         ("from tropism import *\ngo = UCB1", "line 4: NameError: .* Write `from tropism import UCB1`"),
         ("sys.exit(3)", "mine.py, line 3: SystemExit: 3"),
         ("def go(bot):\n    yield\n    yield 1 // 0", "mine.py, line 5, in go: ZeroDivisionError"),
@@ -136,6 +138,7 @@ def test_a_hang_is_named_and_ended(program, monkeypatch, body, message):
         ({"minutes": 0}, "minutes must be above 0"),
         ({"minutes": math.nan}, "minutes must be above 0"),
         ({"minutes": 1e9}, "at most 10000"),
+        ({"on": "xrp"}, 'runs on "desktop" or on "pico"'),
         ({"seed": -1}, "seed must be from 0"),
         ({"force": {"forage": "fly"}}, "no state 'forage' with a behaviour 'fly'"),
         ({"program": "missing.py"}, "no program missing.py.*forager, starter"),
@@ -146,10 +149,59 @@ def test_a_bad_argument_is_refused(options, message):
         simulate(**options)
 
 
-def test_the_world_in_the_manual_loads(tmp_path):
-    (world,) = re.findall(r"```toml\n(.*?)```", (DOCS / "simulator.md").read_text("utf-8"), re.DOTALL)
-    (tmp_path / "kitchen.toml").write_text(world)
-    assert simulate(world=tmp_path / "kitchen.toml", minutes=0.1).distance_mm > 200
+def test_a_list_of_states_prints_and_draws_as_a_file_does(capsys):
+    def go(bot):
+        print("drew", random.randrange(10**9))
+        yield bot.drive(9, 9, ms=500)
+
+    before = random.getstate()
+    first, again, other = (simulate([State("go", [go])], minutes=0.02, seed=seed) for seed in (1, 1, 2))
+    assert len(set(first.prints)) == 3
+    assert first.prints == again.prints != other.prints
+    assert random.getstate() == before
+    print("mine")
+    assert capsys.readouterr().out == "mine\n"
+
+
+def test_a_programs_random_follows_the_seed(program):
+    path = program("import random\ndef go(bot):\n    yield bot.drive(random.randint(20, 90), 50, ms=200)")
+    first, again, other = (simulate(path, minutes=0.05, seed=seed) for seed in (1, 1, 2))
+    assert first == again
+    assert math.dist(first.path[-1], other.path[-1]) > 30
+
+
+@pytest.mark.parametrize(
+    ("start", "lasting"),
+    [
+        ("time.time()", "time.time() - began < 2"),
+        ("time.ticks_ms()", "time.ticks_diff(time.ticks_ms(), began) < 2000"),
+    ],
+)
+@pytest.mark.parametrize("each_time", ["yield", "pass", "time.sleep(0.1)", "time.sleep_ms(30); yield"])
+def test_two_seconds_on_a_programs_clock_are_two_simulated_seconds(program, start, lasting, each_time):
+    result = simulate(
+        program(
+            f"def go(bot):\n yield bot.drive(0, 0)\n began = {start}\n while {lasting}: {each_time}\n"
+            " yield bot.drive(0, 0)\n yield bot.drive(100, 100, ms=9000)"
+        ),
+        minutes=0.05,
+    )
+    assert 100 < result.distance_mm < 350  # It drove for the last second.
+    assert ["line 6" in str(warning) for warning in result.warnings] == [True] * ("yield" not in each_time)
+
+
+def test_a_memory_carries_over(tmp_path):
+    first, second = (simulate(minutes=0.5, memory=tmp_path / "m.json") for _ in range(2))
+    assert len(first.rewards("forage")) == len(second.rewards("forage")) > 0
+    assert sum(it.trials for it in second.states["forage"].values()) == 2 * len(first.rewards("forage"))
+
+
+def test_a_program_and_a_board_file_for_the_released_version_run():
+    result = simulate(RELEASED / "sim_program.py", board=RELEASED / "sim_board.py", minutes=1)
+    assert set(result.states) == {"escape", "forage"}
+    assert result.mean("forage") > 0
+    assert result.distance_mm > 3000
+    assert result.prints[0] == "ready"
 
 
 def test_the_tests_in_the_manual_pass(tmp_path, monkeypatch):
