@@ -73,7 +73,7 @@ class SimCommand:
     def _introduce(self) -> None:
         robot = self._simulation.robot
         for name, part in robot.arena.chassis.parts.items():
-            if part.model is None:
+            if getattr(part, "model", True) is None:
                 _say(f"The sensor {name} has no model=, so it reads 0.")
         if self._address and robot.can_be_flashed:
             _say(f"The emulated Pico is booting on {self._address}. A host that connects now waits for it.")
@@ -116,7 +116,9 @@ class SimCommand:
             run |= {"seed": seed, "catches": arena.catches} | ({"pico": figures} if figures else {})
             print_json(history.summary() | run)
         else:
-            out.print(plain(f"{name} in {arena.world.name}, seed {seed}, for {clock_text(history.duration_ms)}\n"))
+            out.print(
+                plain(f"{name} in {arena.world.name}, seed {seed}, for {clock_text(history.duration_ms)}\n")
+            )
             print_learned(history)
             if arena.world.predator:
                 out.print(f"Times caught by a predator: {arena.catches}.")

@@ -136,7 +136,9 @@ class Simulation:
         end_ms = self.arena.time_ms + PATIENCE_MS
         while not condition():
             if self.arena.time_ms > end_ms:
-                raise TropismError(f"The simulated robot did not {action}. It needs MicroPython 1.23 or later.")
+                raise TropismError(
+                    f"The simulated robot did not {action}. It needs MicroPython 1.23 or later."
+                )
             self.advance(self.robot.step_ms)
 
     def _exchange(self, ms: float) -> list[AnyEvent]:

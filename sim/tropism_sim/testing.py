@@ -91,7 +91,9 @@ def simulate(
         raise TropismError(f'A program runs on "desktop" or on "pico", not on {on!r}.')
     program = find_program(program) if isinstance(program, str | Path) else program
     policy = parse_policy(policy) if isinstance(policy, str) else policy
-    scenario = Scenario(program, world, board, seed, policy, edit, Path(memory) if memory else None, on == "pico")
+    scenario = Scenario(
+        program, world, board, seed, policy, edit, Path(memory) if memory else None, on == "pico"
+    )
     result = Result(warnings=scenario.check())
 
     def note(event: events.AnyEvent) -> None:

@@ -8,16 +8,16 @@ import pytest
 import interpreters
 from pupil import launch
 from rig import only_in_a_sweep
+from tropism.errors import ProgramError
 from tropism_boards.parts import Analogue, DirectionPwm, Switch, TwoDirectionsPwm
 from tropism_host import RobotError, connect
 from tropism_host.events import Pose, Sense
+from tropism_host.project.policy_names import parse_policy
 from tropism_host.runs.memories import read_memory
 from tropism_host.runs.recording import Recording
-from tropism.errors import ProgramError
-from tropism_host.project.policy_names import parse_policy
+from tropism_sim.board import FULLY_EQUIPPED, make_arena
 from tropism_sim.scenario import Scenario
 from tropism_sim.simulation import Simulation
-from tropism_sim.board import FULLY_EQUIPPED, make_arena
 
 WORLD = """
 width_mm = 900
@@ -132,7 +132,7 @@ def test_a_policy_is_replaced_and_a_hang_is_named_on_the_pico(tmp_path):
 
 
 def test_the_wires_carry_every_wiring_and_sensor(boot_pico):
-    from tropism_sim.pico.wires import Wires
+    from tropism_sim.pico.wires import Loom as Wires
 
     sensors = {"floor": Analogue(26, low=60000, high=10000), "bump_left": Switch(4, normally_closed=True)}
     left, right = DirectionPwm(6, 7, mirrored=True), TwoDirectionsPwm(12, 13, 14)

@@ -11,9 +11,9 @@ import pytest
 
 from tropism_host import cli, connect
 from tropism_host.events import Scene, Trial
-from tropism_host.runs.recording import Recording
 from tropism_host.project.programs import find_program
 from tropism_host.runs.memories import read_memory
+from tropism_host.runs.recording import Recording
 from tropism_sim.scenario import Scenario
 from tropism_sim.simulation import Simulation
 from tropism_sim.testing import simulate
@@ -166,7 +166,7 @@ def test_a_recording_holds_the_trials_and_each_scene(tropism):
         ("--record a --memory a", "--memory and --record are both a"),
         ("--memory . --no-page", "is a folder"),
         ("--memory nowhere/a.json --no-page", "no folder .*nowhere"),
-        ("", "tropism-sim.html exists, and is not a page"),
+        ("", "tropism-sim.html already exists. It is not a page"),
     ],
 )
 def test_a_users_files_are_safe(tropism, options, message):

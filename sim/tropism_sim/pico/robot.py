@@ -6,13 +6,13 @@ from pathlib import Path
 from tropism.errors import ProgramError, TropismError
 from tropism_host.events import Fault
 from tropism_host.files import read_text
-from tropism_host.project.build import build, program_name
+from tropism_host.project.build import build
 from tropism_host.project.policy_names import PolicyFactory
 from tropism_sim.board import make_arena
 from tropism_sim.pico.chip import Pico
 from tropism_sim.pico.images import find_or_download_image
 from tropism_sim.pico.meter import Meter
-from tropism_sim.pico.wires import Wires
+from tropism_sim.pico.wires import Loom as Wires
 from tropism_sim.robot import MEMORY, SimulatedRobot
 from tropism_sim.scenario import Scenario
 
@@ -50,6 +50,7 @@ class EmulatedRobot(SimulatedRobot):
         self._pico = Pico(files, scenario.image or find_or_download_image(), scenario.seed)
         self._wires = Wires(self._pico, self.arena)
         self._meter = Meter(self._pico, chassis)
+        self._name = program.stem
         self._power_pulled = False
 
     def run(self, ms: float, heard: bytes) -> bytes:
@@ -72,7 +73,7 @@ class EmulatedRobot(SimulatedRobot):
         return self._pico.files()
 
     def program_name(self) -> str:
-        return program_name(self.files()) or "program"
+        return self._name
 
     def explain(self, fault: Fault) -> ProgramError:
         return ProgramError(f"On the emulated Pico: {fault.detail.strip()}")
