@@ -66,7 +66,7 @@ class Rig:
             self.pico = Pico(build(Path(folder, "program.py"), board) | (files or {}), image=image)
         self.line = self.pico.usb
         self.range_mm = 1000
-        """None for no echo; "unplugged" for no edge at all."""
+        """Or "unplugged", for no edge at all."""
         self.number = itertools.count(1).__next__
         trigger, pin = self.chassis.parts["range_mm"].pins
 

@@ -13,7 +13,7 @@ from tropism.native import const
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
-    from tropism.drivers.hardware import Sensor
+    from tropism.drivers.hardware import Driver
     from tropism.drivers.motors import Output
     from tropism.interfaces import Port
     from tropism_boards.calibration import Tuning, WheelTuning
@@ -37,7 +37,7 @@ def load_chassis(board_module: str) -> "Chassis":
     return chassis
 
 
-def open_sensors(chassis: "Chassis") -> "list[Sensor]":
+def open_sensors(chassis: "Chassis") -> "list[Driver]":
     return [chassis.parts[name].open(name) for name in chassis.sensors]
 
 
@@ -52,7 +52,7 @@ def open_motors(chassis: "Chassis", tuning: "Tuning") -> Motors:
     )
 
 
-def assemble(chassis: "Chassis", sensors: "list[Sensor]", tuning: "Tuning") -> "tuple[Hardware, bool]":
+def assemble(chassis: "Chassis", sensors: "list[Driver]", tuning: "Tuning") -> "tuple[Hardware, bool]":
     """The board, and whether its watchdog caused this boot."""
     watchdog = Watchdog(chip())
     # A board that is wired like a Pico may still have no LED of its own.

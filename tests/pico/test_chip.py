@@ -126,3 +126,27 @@ def test_hardware_noise_follows_the_seed_and_differs_between_boots(boot_pico):
     pico.wait_for_usb()
     assert first == boot_pico(seed=1).execute(noise)
     assert len({first, pico.execute(noise), boot_pico(seed=2).execute(noise)}) == 3
+
+
+def test_an_i2c_device_is_its_registers(boot_pico):
+    pico = boot_pico()
+    pico.i2c[0].devices[0x29] = registers = bytearray(range(256))
+    said = pico.execute(
+        "from machine import I2C, Pin\nbus = I2C(0, sda=Pin(4), scl=Pin(5))\n"
+        "bus.writeto_mem(0x29, 16, b'ab')\nprint(bus.readfrom_mem(0x29, 15, 4))\n"
+        "try: bus.readfrom_mem(0x30, 0, 1)\nexcept OSError: print(bus.readfrom_mem(0x29, 65, 1))"
+    )
+    assert (said, registers[16:18]) == ("b'\\x0fab\\x12'\nb'A'\n", b"ab")
+
+
+@pytest.mark.parametrize(("back_after_ms", "hangs"), [(10, False), (100, True)])
+def test_a_plain_print_hangs_while_the_cable_is_out(boot_pico, back_after_ms, hangs):
+    main = (
+        "import time, machine\ntime.sleep_ms(90)\nprint('x' * 600)\nmachine.Pin(5, machine.Pin.OUT, value=1)"
+    )
+    pico = boot_pico({"main.py": main.encode()})
+    pico.usb.unplug()
+    pico.run(back_after_ms)
+    pico.usb.plug_in()
+    pico.run(120 - back_after_ms)
+    assert (pico.level(5), pico.read().count(b"x")) == ((False, 0) if hangs else (True, 600))

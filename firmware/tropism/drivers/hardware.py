@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tropism.drivers.watchdog import Watchdog
     from tropism.interfaces import Port
 
-    class Sensor(Protocol):
+    class Driver(Protocol):
         """One that has slow work to do also has `tend(bot)`."""
 
         name: str
@@ -36,7 +36,7 @@ class Hardware:
     low_battery_mv: int
 
     def __init__(
-        self, motors: "Motors", sensors: "list[Sensor]", panel: "Panel", watchdog: "Watchdog", port: "Port"
+        self, motors: "Motors", sensors: "list[Driver]", panel: "Panel", watchdog: "Watchdog", port: "Port"
     ) -> None:
         self.sensors = tuple(sensor.name for sensor in sensors)
         self.panel = panel

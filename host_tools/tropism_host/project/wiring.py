@@ -1,28 +1,12 @@
 """Mistakes in a robot's description, found on the desktop before they reach any pin."""
 
 import keyword
-from collections.abc import Iterator
-from typing import NamedTuple
 
 from tropism.bot import Bot
 from tropism.errors import TropismError
-from tropism_boards.parts import Analogue, Battery, Chassis, Custom, Motor, Sonar, Switch, Uart
+from tropism_boards.chips import CHIPS, chip_in
+from tropism_boards.parts import Chassis, Motor, Part, Sensor, Uart
 
-
-class BoardError(TropismError):
-    """A mistake in a board file."""
-
-
-class Chip(NamedTuple):
-    pins: range
-    analogue: range
-
-
-CHIPS = {
-    "RP2040": Chip(range(30), range(26, 30)),
-    "RP2350A": Chip(range(30), range(26, 30)),
-    "RP2350B": Chip(range(48), range(40, 48)),
-}
 LIMITS = {
     "track_mm": (20, 1000),
     "radius_mm": (10, 500),
@@ -33,26 +17,29 @@ LIMITS = {
     "tick_ms": (10, 100),
     "pwm_hz": (20, 50_000),
 }
+MOUNTING = {"facing_deg": 360, "ahead_mm": 1000, "left_mm": 1000}
+PACKAGES = [package for chip in CHIPS for package in chip.PACKAGES]
 RESERVED = {*dir(Bot((), 0)), "found_food"}
+
+
+class BoardError(TropismError):
+    """A mistake in a board file."""
 
 
 def check_chassis(board: Chassis) -> None:
     """Raise BoardError for the first mistake."""
     if not (isinstance(board.name, str) and board.name.isprintable() and 0 < len(board.name) <= 32):
         raise BoardError(f"the name {board.name!r} must be text of 1 to 32 characters.")
-    if board.chip not in tuple(CHIPS):
-        raise BoardError(f"chip is {board.chip!r}; choose {', '.join(CHIPS)}.")
+    if board.chip not in PACKAGES:
+        raise BoardError(f"chip is {board.chip!r}; choose {', '.join(PACKAGES)}.")
     for setting, (low, high) in LIMITS.items():
         _check_number(setting, getattr(board, setting), low, high)
     _check_kinds(board)
-    _check_pins(board)
-    _check_pwm(board)
-    for name, part in board.parts.items():
-        if isinstance(part, Analogue):
-            _check_analogue(name, part, board.chip)
-    _check_battery(board)
-    if board.link:
-        _check_uart(board.link)
+    for user, name, part in board.users():
+        _check_part(user, name, part, board)
+    _check_sharing(board)
+    if board.has_battery != (board.low_battery_mv > 0):
+        raise BoardError("a battery_mv sensor and low_battery_mv go together. Give both or neither.")
     if board.on_rp2350:
         try:
             check_chassis(board.on_rp2350)
@@ -77,72 +64,53 @@ def _check_kinds(board: Chassis) -> None:
         usable = isinstance(name, str) and name.isascii() and name.isidentifier() and name[0] != "_"
         if not usable or keyword.iskeyword(name) or name in RESERVED:
             raise BoardError(f"a program could not read a sensor named {name!r} as bot.{name}. Rename it.")
-        if not isinstance(part, Sonar | Analogue | Switch | Custom):
-            raise BoardError(f"sensor {name} must be a Sonar, Analogue, Battery, Switch or Custom(...).")
-        if isinstance(part, Custom) and not (callable(part.connect) and isinstance(part.pins, tuple | list)):
-            raise BoardError(f"sensor {name} must be Custom(function, pins=(...)); do not call the function.")
-
-
-def _uses(board: Chassis) -> Iterator[tuple[int, str, bool]]:
-    """Each pin, what uses it, and whether it may be a bus that custom sensors share."""
-    yield from ((pin, "the left motor", False) for pin in board.left.pins)
-    yield from ((pin, "the right motor", False) for pin in board.right.pins)
-    for name, part in board.parts.items():
-        yield from ((pin, f"sensor {name}", isinstance(part, Custom)) for pin in part.pins)
-    if board.link:
-        yield from ((pin, "the link", False) for pin in board.link.pins)
-    for role in ("standby", "button", "led"):
-        pin = getattr(board, role)
-        if pin is not None and (role, pin) != ("led", "LED"):
-            yield pin, f"the {role}", False
-
-
-def _check_pins(board: Chassis) -> None:
-    taken: dict[int, tuple[str, bool]] = {}
-    for pin, user, shared in _uses(board):
-        _check_number(f"a pin of {user}", pin, 0, CHIPS[board.chip].pins[-1])
-        if pin in taken and not (shared and taken[pin][1]):
-            raise BoardError(f"GP{pin} is used by both {taken[pin][0]} and {user}. Give each its own pin.")
-        taken[pin] = user, shared
-
-
-def _check_pwm(board: Chassis) -> None:
-    channels: dict[int, int] = {}
-    for pin in board.left.pwm + board.right.pwm:
-        other = channels.setdefault(pin % 16 if pin < 32 else 16 + pin % 8, pin)
-        if other != pin:
+        if not isinstance(part, Sensor):
             raise BoardError(
-                f"GP{other} and GP{pin} share one PWM channel, so they would always carry the same signal. "
-                "Move one of them."
+                f"sensor {name} must be a part, such as Sonar(...), Analogue(...) or Custom(...)."
             )
+        if not (part.model is None or callable(part.model)):
+            raise BoardError(f"the model of sensor {name} must be a function, such as lambda body: 20.")
+        for setting, most in MOUNTING.items():
+            value = getattr(part, setting)
+            if value is not None and not (type(value) in (int, float) and abs(value) <= most):
+                raise BoardError(
+                    f"{setting} of sensor {name} is {value!r}; it must be from -{most} to {most}."
+                )
 
 
-def _check_analogue(name: str, part: Analogue, chip: str) -> None:
-    pins = CHIPS[chip].analogue
-    if part.pins[0] not in pins:
-        raise BoardError(
-            f"sensor {name} is on GP{part.pins[0]}, which cannot read a voltage. "
-            f"On the {chip} use GP{pins[0]} to GP{pins[-1]}."
-        )
-    _check_number(f"low of sensor {name}", part.low, 0, 65535)
-    _check_number(f"high of sensor {name}", part.high, 0, 65535)
-    _check_number(f"full_scale_mv of sensor {name}", part.top, 1000, 60_000)
-    if abs(part.high - part.low) < 256:
-        raise BoardError(f"low and high of sensor {name} are too close. They are raw readings, 0 to 65535.")
+def _check_part(user: str, name: str, part: Part, board: Chassis) -> None:
+    pins, analogue, wifi = chip_in(board.chip).PACKAGES[board.chip]
+    if not isinstance(part.pins, tuple | list):
+        raise BoardError(f"the pins of {user} must be a tuple, such as (4, 5) or (4,).")
+    for pin in part.pins:
+        _check_number(f"a pin of {user}", pin, 0, pins[-1])
+        if board.wifi and pin in wifi:
+            raise BoardError(f"{user} is on GP{pin}, which the board's Wi-Fi chip takes. Move it.")
+        if part.analogue and pin not in analogue:
+            raise BoardError(
+                f"{user} is on GP{pin}, which cannot read a voltage. "
+                f"On the {board.chip} use GP{analogue[0]} to GP{analogue[-1]}."
+            )
+    for setting, low, high in part.limits:
+        _check_number(f"{setting} of {user}", getattr(part, setting), low, high)
+    if problem := part.problem(name):
+        raise BoardError(f"{user} {problem}.")
 
 
-def _check_battery(board: Chassis) -> None:
-    for name, part in board.parts.items():
-        if isinstance(part, Battery) and name != "battery_mv":
-            raise BoardError(f"the battery is named {name}; only battery_mv can stop the robot. Rename it.")
-    if ("battery_mv" in board.parts) != (board.low_battery_mv > 0):
-        raise BoardError("a battery_mv sensor and low_battery_mv go together. Give both or neither.")
-
-
-def _check_uart(link: Uart) -> None:
-    _check_number("the link's baud", link.baud, 9600, 1_000_000)
-    tx, rx = link.pins
-    if (tx % 4, rx % 4) != (0, 1) or (tx + 4) & 8 != (rx + 4) & 8:
-        raise BoardError(
-            f"no UART has tx on GP{tx} and rx on GP{rx}. Use 0 and 1, 4 and 5, 12 and 13, or 16 and 17."
-        )
+def _check_sharing(board: Chassis) -> None:
+    taken: dict[int, tuple[str, bool]] = {}
+    channels: dict[tuple[int, int], int] = {}
+    for user, _, part in board.users():
+        for pin in part.pins:
+            if pin in taken and not (part.bus and taken[pin][1]):
+                raise BoardError(
+                    f"GP{pin} is used by both {taken[pin][0]} and {user}. Give each its own pin."
+                )
+            taken[pin] = user, part.bus
+        for pin in part.pwm:
+            other = channels.setdefault((chip_in(board.chip).PWM_SLICES[pin], pin & 1), pin)
+            if other != pin:
+                raise BoardError(
+                    f"GP{other} and GP{pin} share one PWM channel, so they would carry the same signal. "
+                    "Move one of them."
+                )

@@ -14,7 +14,7 @@ from rp2040py.utils.logging import ConsoleLogger, LogLevel
 
 from tropism.errors import TropismError
 from tropism_sim.pico.images import CACHE, find_image
-from tropism_sim.pico.peripherals import PwmSlice, RingOscillator, UartWire, UsbHost
+from tropism_sim.pico.peripherals import I2cBus, PwmSlice, RingOscillator, UartWire, UsbHost
 from tropism_sim.pico.storage import Storage
 
 FIRST_ADC_PIN = 26
@@ -49,6 +49,7 @@ class Pico:
         self._driven: dict[int, bool | None] = {}
         self.usb = UsbHost(mcu)
         self.uart = [UartWire(port) for port in mcu.uart]
+        self.i2c = [I2cBus(port) for port in mcu.i2c]
         self.watchdog_resets = 0
         """How often the watchdog has reset the chip, which is also how `machine.reset()` works."""
         mcu.watchdog.on_watchdog_trigger = self._on_watchdog

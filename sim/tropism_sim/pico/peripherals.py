@@ -1,8 +1,10 @@
 """Where rp2040py's peripherals fall short of the chip, or cost too much time."""
 
 import random
+from collections.abc import Callable
+from typing import Protocol
 
-from rp2040py.peripherals import clocks, pwm, uart
+from rp2040py.peripherals import clocks, i2c, pwm, uart, usb
 from rp2040py.peripherals.peripheral import BasePeripheral
 from rp2040py.rp2040 import RP2040
 from rp2040py.usb.cdc import USBCDC
@@ -128,8 +130,48 @@ class UartWire:
         port.rp2040.set_interrupt(port.irq, bool(port._interrupt_status & port._interrupt_mask))
 
 
+class Registers(Protocol):
+    """An I2C device, such as a `bytearray(256)`."""
+
+    def __getitem__(self, register: int, /) -> int: ...
+    def __setitem__(self, register: int, value: int, /) -> None: ...
+
+
+class I2cBus:
+    """Carries bytes at the bus's speed. A write begins with a register's number, which then counts up."""
+
+    def __init__(self, port: i2c.RPI2C) -> None:
+        self.devices: dict[int, Registers] = {}
+        """By address."""
+        self._port = port
+        self._device: Registers = bytearray()
+        self._register = 0
+        self._addressed = False
+        port.on_connect, port.on_write_byte, port.on_read_byte = self._connect, self._write, self._read
+
+    def _after_a_byte(self, finish: Callable[[], None]) -> None:
+        cycles = 9 * (self._port.scl_low_period + self._port.scl_high_period)
+        self._port.rp2040.clock.create_alarm(finish).schedule(8 * cycles)
+
+    def _connect(self, address: int, mode: i2c.I2CMode) -> None:
+        self._device, self._addressed = self.devices.get(address, self._device), False
+        self._after_a_byte(lambda: self._port.complete_connect(address in self.devices))
+
+    def _write(self, value: int) -> None:
+        if self._addressed:
+            self._device[self._register] = value
+        self._register, self._addressed = (self._register + 1) % 256 if self._addressed else value, True
+        self._port.complete_write(True)
+
+    def _read(self, acknowledge: bool) -> None:
+        value, self._register = self._device[self._register], (self._register + 1) % 256
+        self._after_a_byte(lambda: self._port.complete_read(value))
+
+
 class UsbHost:
     """The computer at the other end of the cable. It is quiet when idle, and can stop reading."""
+
+    SUSPEND_NANOS = 3e6
 
     def __init__(self, mcu: RP2040) -> None:
         self.received = bytearray()
@@ -141,6 +183,11 @@ class UsbHost:
         self._room: int | None = None
         self._unread = bytearray()
         self._unacknowledged = False
+        self._plugged = True
+        self._clock = mcu.clock
+        self._suspension = mcu.clock.create_alarm(self._suspend)
+        self._read_register, self._write_register = controller.read_uint32, controller.write_uint32
+        controller.read_uint32, controller.write_uint32 = self._read, self._write  # type: ignore[method-assign]
 
         assert controller.on_endpoint_read
         self._answer_read = controller.on_endpoint_read
@@ -153,7 +200,19 @@ class UsbHost:
     @property
     def connected(self) -> bool:
         """Whether the board has appeared on the bus since its last reset."""
-        return self._cdc._initialized
+        return self._plugged and self._cdc._initialized
+
+    def unplug(self) -> None:
+        """Pull the cable of a board that has a battery. It does not hear that the port has closed."""
+        self._read(usb.SOF_RD)
+        self._plugged = False
+        self._suspension.schedule(self.SUSPEND_NANOS - self._clock.nanos % 1e6)
+
+    def plug_in(self) -> None:
+        self._plugged = True
+        self._suspension.cancel()
+        self._on_reset()
+        self._controller.reset_device()
 
     def exchange(self) -> None:
         """Catch up with what was queued or changed since the last call."""
@@ -169,11 +228,27 @@ class UsbHost:
 
     @property
     def _listening(self) -> bool:
-        return self.port_open and self.reading
+        return self._plugged and self.port_open and self.reading
+
+    def _suspend(self) -> None:
+        self._controller._sie_status |= usb.SIE_SUSPENDED
+        self._controller._sie_status_updated()
+
+    def _read(self, offset: int) -> int:
+        if offset == usb.SOF_RD and self._plugged:
+            self._controller._sof_frame_number = int(self._clock.nanos // 1e6)
+        return self._read_register(offset)
+
+    def _write(self, offset: int, value: int) -> None:
+        if offset == usb.SIE_STATUS:
+            self._controller._sie_status &= ~(self._controller.raw_write_value & usb.SIE_SUSPENDED)
+        elif offset == usb.MAIN_CTRL and not self._plugged:
+            return
+        self._write_register(offset, value)
 
     def _send_packet(self) -> None:
         # rp2040py would answer with an empty packet every 10 us, and the interrupts triple every timing.
-        if self._room and self.unsent:
+        if self._room and self.unsent and self._plugged:
             packet = self.unsent[: self._room]
             del self.unsent[: self._room]
             self._room = None

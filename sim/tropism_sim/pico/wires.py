@@ -1,8 +1,8 @@
 """The wires between an emulated Pico and the arena: motor pins drive wheels, and the world drives inputs."""
 
 from tropism_boards.parts import Analogue, Motor, Sonar, Switch
+from tropism_sim.arena.body import SONAR_MAX_MM
 from tropism_sim.arena.physics import Arena
-from tropism_sim.board import MODELLED
 from tropism_sim.pico.chip import Pico
 
 ECHO_DELAY_US = 450
@@ -10,21 +10,23 @@ ECHO_US_PER_MM = 5.8
 LOST_ECHO_US = 38_000
 
 
-def echo(pico: Pico, pin: int, range_mm: float | None) -> None:
-    """Answer a trigger as an HC-SR04 does. None is a ping that nothing reflects."""
-    width_us = LOST_ECHO_US if range_mm is None else range_mm * ECHO_US_PER_MM
+def echo(pico: Pico, pin: int, range_mm: float) -> None:
+    """Answer a trigger as an HC-SR04 does."""
+    width_us = range_mm * ECHO_US_PER_MM if range_mm < SONAR_MAX_MM else LOST_ECHO_US
     pico.after(ECHO_DELAY_US, lambda: pico.set_pin(pin, True))
     pico.after(ECHO_DELAY_US + width_us, lambda: pico.set_pin(pin, False))
 
 
-class Loom:
+class Wires:
+    """Each part's model becomes the signal that its kind gives. A `Custom` sensor's pins carry nothing."""
+
     def __init__(self, pico: Pico, arena: Arena) -> None:
         self._pico = pico
         self._arena = arena
-        self._parts = {name: part for name, part in arena.chassis.parts.items() if name in MODELLED}
-        if isinstance(sonar := self._parts.get("range_mm"), Sonar):
-            trigger, pin = sonar.pins
-            pico.on_pin(trigger, lambda high: None if high else echo(pico, pin, arena.range_mm()))
+        self._parts = arena.chassis.parts.values()
+        for part in self._parts:
+            if isinstance(part, Sonar):
+                self._answer_pings(part)
         self._set_inputs()
 
     def run(self, ms: float) -> None:
@@ -51,14 +53,18 @@ class Loom:
         )
         return 100 * duties[0] * (forward - backward)
 
+    def _answer_pings(self, sonar: Sonar) -> None:
+        pico, body, (trigger, pin) = self._pico, self._arena.body, sonar.pins
+        pico.on_pin(trigger, lambda high: None if high else echo(pico, pin, sonar.model(body)))
+
     def _set_inputs(self) -> None:
-        for name, part in self._parts.items():
-            source = getattr(self._arena, name)
-            if isinstance(part, Sonar):
-                continue
-            value = (source() or 0) if callable(source) else source
-            if isinstance(part, Analogue):
-                share = min(1.0, value / part.top)
-                self._pico.set_adc(part.pins[0], round(part.low + share * (part.high - part.low)))
+        pico, body = self._pico, self._arena.body
+        for part in self._parts:
+            if isinstance(part, Analogue) and part.model:
+                share = min(1.0, max(0.0, part.model(body) / part.top))
+                pico.set_adc(part.pins[0], round(part.low + share * (part.high - part.low)))
             elif isinstance(part, Switch):
-                self._pico.set_pin(part.pins[0], False if bool(value) != part.normally_closed else None)
+                pico.set_pin(part.pins[0], False if bool(part.model(body)) != part.normally_closed else None)
+
+
+Loom = Wires
