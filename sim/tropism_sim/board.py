@@ -8,11 +8,9 @@ from tropism.link.journal import CLOCK_MASK
 from tropism_boards import pico
 from tropism_boards.parts import Analogue, Battery, Chassis, Switch
 from tropism_host.project.board_files import load_board
-from tropism_sim.arena.body import SONAR_MAX_MM
+from tropism_sim.arena.body import Body, Model
 from tropism_sim.arena.physics import Arena
 from tropism_sim.arena.world_file import load_world
-
-PING_MS = 60
 
 FULLY_EQUIPPED = pico.BOARD.replace(
     name="sim",
@@ -36,7 +34,7 @@ def make_arena(world: str | Path, board: str | Path | Chassis | None, seed: int)
 
 
 class SimulatedBoard:
-    """A sensor of the user's own, which the arena does not model, reads 0."""
+    """A sensor whose part has no model reads 0."""
 
     def __init__(self, arena: Arena, port: Port) -> None:
         chassis = arena.chassis
@@ -48,22 +46,15 @@ class SimulatedBoard:
         self.low_battery_mv = chassis.low_battery_mv
         self.port = port
         self._arena = arena
-        self._ping_at_ms = 0.0
-        self._echo_mm = arena.range_mm()
-        readers = {
-            "range_mm": self._range_mm,
-            "floor": arena.floor,
-            "bump_left": lambda: arena.bump_left,
-            "bump_right": lambda: arena.bump_right,
-            "light_left": arena.light_left,
-            "light_right": arena.light_right,
-            "battery_mv": arena.battery_mv,
-        }
-        self._readers = [(name, readers.get(name, lambda: 0)) for name in self.sensors]
+        self._bot: Bot | None = None
+        self._in_use: list[tuple[str, Model]] = []
 
     def sense(self, bot: Bot) -> None:
-        for name, read in self._readers:
-            setattr(bot, name, int(read()))
+        if bot is not self._bot:
+            self._adopt(bot)
+        body = self._arena.body
+        for name, model in self._in_use:
+            setattr(bot, name, int(model(body)))
 
     def drive(self, left: int, right: int) -> None:
         self._arena.efforts = left, right
@@ -87,10 +78,40 @@ class SimulatedBoard:
         """CPython needs no prompting."""
         return True
 
-    def _range_mm(self) -> float:
-        """The last echo. One that is sent for on this tick comes too late for it."""
-        heard = self._echo_mm
-        if self._arena.time_ms >= self._ping_at_ms:
-            self._ping_at_ms = self._arena.time_ms + PING_MS
-            self._echo_mm = self._arena.range_mm()
-        return heard or SONAR_MAX_MM
+    def _adopt(self, bot: Bot) -> None:
+        """Model a sensor on every tick only once the program has read it. Telemetry makes do with a glance."""
+        self._bot = bot
+        body, parts, in_use = self._arena.body, self._arena.chassis.parts, self._in_use
+        unread = {name: part.model or _unmodelled for name, part in parts.items()}
+
+        class LazyBot(Bot):
+            def __getattr__(self, name: str) -> int:
+                if name not in unread:
+                    return super().__getattr__(name)
+                value = int(unread[name](body))
+                in_use.append((name, _paced(unread.pop(name), parts[name].period_ms, value)))
+                setattr(self, name, value)
+                return value
+
+            def reading(self, sensor: str) -> int | None:
+                return int(body.glance(unread[sensor])) if sensor in unread else super().reading(sensor)
+
+        bot.__class__ = LazyBot
+
+
+def _unmodelled(body: Body) -> int:
+    return 0
+
+
+def _paced(model: Model, period_ms: int, latest: float) -> Model:
+    """A slow sensor's last reading. One that is sent for on this tick comes too late for it."""
+    due_ms = 0.0
+
+    def read(body: Body) -> float:
+        nonlocal latest, due_ms
+        known = latest
+        if body.time_ms >= due_ms:
+            latest, due_ms = model(body), body.time_ms + period_ms
+        return known
+
+    return read if period_ms else model

@@ -30,6 +30,8 @@ GYRO_SCALE_ERROR = 0.003
 ROBOT = 1
 NOT_THE_ROBOT = pymunk.ShapeFilter(group=ROBOT)
 
+Model = Callable[["Body"], float]
+
 
 class Body:
     """Mountings are measured from the middle of the axle, and angles anticlockwise from straight ahead."""
@@ -71,7 +73,7 @@ class Body:
         self.wheels.left_mm = self.wheels.right_mm = 0
         self._gyro_zero = self.heading, self.time_ms
 
-    def glance(self, model: Callable[["Body"], float]) -> float:
+    def glance(self, model: Model) -> float:
         """A reading for an onlooker, which leaves the noise that the program meets as it was."""
         jitter, self._jitter = self._jitter, self._onlookers_jitter
         try:
