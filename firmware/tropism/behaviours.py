@@ -8,30 +8,30 @@ from tropism.native import const
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from tropism.bot import Bot
-    from tropism.interfaces import Manoeuvre
+    from tropism.interfaces import Steps
 
 
-def cruise(bot: "Bot", effort: int = 80) -> "Manoeuvre":
+def cruise(bot: "Bot", effort: int = 80) -> "Steps":
     """Drive straight on."""
     while True:
         yield bot.drive(effort, effort)
 
 
-def wander(bot: "Bot", effort: int = 50, turn: int = 30, ms: int = 700) -> "Manoeuvre":
+def wander(bot: "Bot", effort: int = 50, turn: int = 30, ms: int = 700) -> "Steps":
     """Take a new curve at random every `ms`."""
     while True:
         steer = bot.random(-turn, turn)
         yield bot.drive(effort + steer, effort - steer, ms)
 
 
-def spiral(bot: "Bot", effort: int = 60, ms: int = 200) -> "Manoeuvre":
+def spiral(bot: "Bot", effort: int = 60, ms: int = 200) -> "Steps":
     """Circle to the left, ever wider: the inner wheel gains one percent every `ms`."""
     while True:
         for inner in range(effort // 4, effort + 1):
             yield bot.drive(inner, effort, ms)
 
 
-def zigzag(bot: "Bot", effort: int = 60, inner: int = 20, ms: int = 900) -> "Manoeuvre":
+def zigzag(bot: "Bot", effort: int = 60, inner: int = 20, ms: int = 900) -> "Steps":
     """Sweep right and left in turn."""
     yield bot.drive(effort, inner, ms // 2)
     while True:
@@ -39,7 +39,7 @@ def zigzag(bot: "Bot", effort: int = 60, inner: int = 20, ms: int = 900) -> "Man
         yield bot.drive(effort, inner, ms)
 
 
-def bounce(bot: "Bot", effort: int = 70, near_mm: int = 550) -> "Manoeuvre":
+def bounce(bot: "Bot", effort: int = 70, near_mm: int = 550) -> "Steps":
     """Drive straight on, and turn on the spot from anything nearer than `near_mm`."""
     while True:
         while bot.range_mm >= near_mm:
@@ -50,24 +50,24 @@ def bounce(bot: "Bot", effort: int = 70, near_mm: int = 550) -> "Manoeuvre":
             yield bot.drive(spin, -spin)
 
 
-def back_left(bot: "Bot", effort: int = 60, back_ms: int = 400, turn_ms: int = 500) -> "Manoeuvre":
+def back_left(bot: "Bot", effort: int = 60, back_ms: int = 400, turn_ms: int = 500) -> "Steps":
     """Reverse, then turn left on the spot."""
     yield bot.drive(-effort, -effort, back_ms)
     yield bot.drive(-effort, effort, turn_ms)
 
 
-def back_right(bot: "Bot", effort: int = 60, back_ms: int = 400, turn_ms: int = 500) -> "Manoeuvre":
+def back_right(bot: "Bot", effort: int = 60, back_ms: int = 400, turn_ms: int = 500) -> "Steps":
     """Reverse, then turn right on the spot."""
     yield bot.drive(-effort, -effort, back_ms)
     yield bot.drive(effort, -effort, turn_ms)
 
 
-def about_turn(bot: "Bot", effort: int = 70, ms: int = 1000) -> "Manoeuvre":
+def about_turn(bot: "Bot", effort: int = 70, ms: int = 1000) -> "Steps":
     """Turn on the spot, roughly half a circle."""
     yield bot.drive(effort, -effort, ms)
 
 
-def veer(bot: "Bot", effort: int = 70, clear_mm: int = 400) -> "Manoeuvre":
+def veer(bot: "Bot", effort: int = 70, clear_mm: int = 400) -> "Steps":
     """Swing round one wheel, left or right at random, until the way is clear for `clear_mm`."""
     left = effort * bot.random(0, 1)
     yield bot.drive(left, effort - left)
