@@ -24,11 +24,10 @@ FULLY_EQUIPPED = pico.BOARD.replace(
     },
     low_battery_mv=4300,
 )
-MODELLED = FULLY_EQUIPPED.sensors
 
 
 def make_arena(world: str | Path, board: str | Path | Chassis | None, seed: int) -> Arena:
-    """The robot that `board` names, or else one with every sensor that is modelled, in `world`."""
+    """The robot that `board` names, or else one with every sensor, in `world`."""
     chassis = load_board(board) if isinstance(board, str | Path) else board or FULLY_EQUIPPED
     return Arena(load_world(world, chassis.radius_mm), chassis, seed)
 
@@ -79,7 +78,7 @@ class SimulatedBoard:
         return True
 
     def _adopt(self, bot: Bot) -> None:
-        """Model a sensor on every tick only once the program has read it. Telemetry makes do with a glance."""
+        """Model a sensor on every tick only once the program has read it. Telemetry takes glances."""
         self._bot = bot
         body, parts, in_use = self._arena.body, self._arena.chassis.parts, self._in_use
         unread = {name: part.model or _unmodelled for name, part in parts.items()}

@@ -1,6 +1,7 @@
 import itertools
 import json
 import math
+import re
 from pathlib import Path
 
 import msgspec
@@ -130,3 +131,9 @@ def test_an_unknown_world_is_answered_with_the_shipped_ones():
     assert load_world("Paper", 75).name == "paper"
     with pytest.raises(TropismError, match="changing, meadow, paper, predator"):
         load_world("mars", 75)
+
+
+def test_the_manuals_examples_load(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "worlds.md").read_text()
+    world = load(tmp_path, "".join(re.findall(r"```toml\n(.*?)```", page, re.DOTALL)))
+    assert (len(world.food), len(world.predator)) == (12, 1)

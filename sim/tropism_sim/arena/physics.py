@@ -6,7 +6,7 @@ from random import Random
 import pymunk
 
 from tropism_boards.parts import Chassis
-from tropism_sim.arena.body import NOT_THE_ROBOT, ROBOT, SONAR_MAX_MM, Body
+from tropism_sim.arena.body import NOT_THE_ROBOT, ROBOT, Body
 from tropism_sim.arena.floor import Floor
 from tropism_sim.arena.predator import Hunter
 from tropism_sim.arena.world import Food, World
@@ -39,19 +39,6 @@ class Arena:
         self._all_hunters = [Hunter(it, Random(f"{seed} {n}")) for n, it in enumerate(world.predator)]
         self._changes = sorted({time for v in (*world.food, *world.predator) for time in v.times_ms()})
         self._change_world()
-
-    x = property(lambda self: self.body.x_mm)
-    y = property(lambda self: self.body.y_mm)
-    heading = property(lambda self: self.body.heading % math.tau)
-    bump_left = property(lambda self: self.body.touching(45))
-    bump_right = property(lambda self: self.body.touching(-45))
-    floor = property(lambda self: self.body.floor)
-    battery_mv = property(lambda self: self.body.battery_mv)
-    light_left = property(lambda self: lambda: self.body.light(45))
-    light_right = property(lambda self: lambda: self.body.light(-45))
-
-    def range_mm(self) -> float | None:
-        return None if (mm := self.body.distance_mm()) == SONAR_MAX_MM else mm
 
     def step(self, ms: float) -> None:
         while ms > MAX_STEP_MS:
