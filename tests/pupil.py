@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 from bench import steady
@@ -14,6 +15,33 @@ ARMS = [(name, steady(10 * effort)) for effort, name in enumerate("abcd", 1)]
 
 def pupil(**options):
     return [State("learn", ARMS, **{"trial_ms": 400, "policy": UCB1, "reward": HOST} | options)]
+
+
+class Cable:
+    """A transport to a bench robot, which ticks once for each read."""
+
+    address = "cable"
+
+    def __init__(self, robot):
+        self.robot, self.plugged = robot, True
+
+    def open(self):
+        if not self.plugged:
+            raise OSError("unplugged")
+
+    def read(self):
+        self.open()
+        time.sleep(0.001)
+        self.robot.tick()
+        said, self.robot.board.port.outbound = self.robot.board.port.outbound, []
+        return b"".join(said)
+
+    def write(self, data):
+        self.open()
+        self.robot.board.port.inbound += data
+
+    def close(self):
+        pass
 
 
 def address_in(folder):
@@ -44,11 +72,11 @@ def press_button(served):
 
 
 @contextmanager
-def launch(*arguments):
+def launch(*arguments, **options):
     """`tropism` in a process of its own, with pipes."""
     command = [sys.executable, "-m", "tropism_host", *map(str, arguments)]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen(command, encoding="utf-8", **pipes) as process:
+    with subprocess.Popen(command, encoding="utf-8", **pipes, **options) as process:
         try:
             yield process
         finally:

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-TRIAL_ID = re.compile(r"([a-z]{6})-([0-9]+)", re.IGNORECASE)
-"""A boot's name and a trial's number."""
+TRIAL_ID = re.compile(r"([b-df-hj-np-tv-xz]{6})-([0-9]+)", re.IGNORECASE)
+"""A boot's name, which is six consonants, and a trial's number."""
 How = Literal["policy", "forced", "frozen", "forced+frozen"]
 """How a trial's behaviour was chosen. A frozen trial teaches nothing."""
 Outcome = Literal["scored", "clamped", "waiting", "unscored", "abandoned"]

@@ -73,9 +73,10 @@ def test_a_start_goes_past_another_hosts_numbers(number):
 
 def test_a_start_whose_answer_was_lost_does_not_undo_another_hosts_stop():
     line = Line().run()
-    line.alter = lambda kind, fields: kind != "ok" and (kind, *fields)
+    hear, line.alter = line.alter, lambda kind, fields: kind != "ok" and (kind, *fields)
     start = line.client.start()
     line.run(2).robot.command("stop", number=5000)
+    line.alter = hear
     line.run(40)
     assert (start.done, line.robot.runtime.running) == (True, False)
 

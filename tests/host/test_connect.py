@@ -90,7 +90,7 @@ def test_bad_rewards_are_refused_with_their_reason(address):
                 robot.reward(trial, 5)
         with pytest.raises(Refused, match="no state 'learn' with a behaviour 'z'"):
             robot.force("learn", "z")
-        assert served.runtime.learners[0].lessons == 0
+        assert served.runtime.learners[0].chooser.updates == 0
 
 
 def test_silence_is_an_error_that_warns_of_a_driving_robot(address):

@@ -107,11 +107,11 @@ def test_arbitrary_and_mangled_bytes_reward_nothing_at_either_end(chunks, data):
         robot.tick()
         events += decoder.feed(chunk, 0.0)
     events += decode([score[:start] + b"\xfe" + patch + score[start + 1 :]], decoder)
-    assert (robot.runtime.running, robot.runtime.learners[0].lessons) == (True, 0)
+    assert (robot.runtime.running, robot.runtime.learners[0].chooser.updates) == (True, 0)
     assert not any(isinstance(event, Score) for event in events)
     robot.board.port.inbound += reward + b"\n"
     robot.tick()
-    assert robot.runtime.learners[0].lessons == 1
+    assert robot.runtime.learners[0].chooser.updates == 1
 
 
 @seeded

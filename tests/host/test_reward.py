@@ -1,4 +1,3 @@
-import io
 import json
 import os
 import signal
@@ -13,9 +12,10 @@ from served import serve, until
 from tropism import State
 from tropism_host import cli
 from tropism_host.events import Score, Stopped
-from tropism_host.rewards import child
-from tropism_host.rewards.rows import Rows
-from tropism_host.runs.recording import Recorder, Recording
+from tropism_host.link.session import Session
+from tropism_host.rewards.child import Child
+from tropism_host.rewards.teacher import Teacher
+from tropism_host.runs.recording import Recording
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
@@ -115,6 +115,30 @@ def test_lines_that_teach_nothing_do_not_move_the_robot(robot, saved, text, sour
     assert (process.returncode, out, robot.entries) == (1, "Rewards: 0 credited, 2 refused.\n", [])
 
 
+def test_a_plain_one_on_a_live_pipe_is_not_taught_on_a_guess(robot):
+    with launch("reward", robot.address, "-") as process:
+        print(1, file=process.stdin, flush=True)
+        assert "may be full marks" in process.stderr.readline()
+        out, _ = process.communicate("0.4\n", timeout=60)
+    assert (process.returncode, out, robot.entries) == (1, "Rewards: 0 credited, 2 refused.\n", [])
+
+
+def test_a_pipe_that_closes_late_keeps_the_turns_of_a_file(tmp_path):
+    with (
+        serve(pupil(trial_ms=10**6), address_in(tmp_path)) as served,
+        launch("reward", served.address) as process,
+    ):
+        entries = overhear(served)
+        print("NaN", file=process.stdin, flush=True)
+        assert "line 1" in process.stderr.readline()
+        print("20\n30", file=process.stdin)
+        process.stdin.close()
+        until(lambda: served.runtime.running)
+        served.runtime.learners[0].state.trial_ms = 400
+        assert (process.wait(60), process.stdout.read()) == (1, "Rewards: 2 credited, 1 refused.\n")
+    assert credited(entries) == {2: 20, 3: 30}
+
+
 def test_an_empty_pipe_is_a_failure(robot):
     with launch("reward", robot.address, "-") as process:
         _, err = process.communicate("", timeout=60)
@@ -157,15 +181,18 @@ def test_a_fault_or_a_reboot_ends_the_run(robot, reward, script, mishap, message
     assert not robot.runtime.running
 
 
-def test_a_full_disk_stops_the_robot(robot, reward, saved, tmp_path, monkeypatch):
-    def add(self, event):
-        if isinstance(event, Score):
-            raise OSError(28, "No space left on device", "run.mcap")
+@posix
+def test_a_full_disk_stops_the_robot(robot, saved, tmp_path):
+    def limit_files():
+        import resource
 
-    monkeypatch.setattr(Recorder, "add", add)
-    result = reward(robot.address, saved("5\n" * 5000), "--record", tmp_path / "run.mcap")
-    assert (result.status, robot.runtime.running) == (1, False)
-    assert "run.mcap: No space left" in result.err
+        resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))
+
+    arguments = robot.address, saved("5\n" * 5000), "--record", tmp_path / "run.mcap"
+    with launch("reward", *arguments, preexec_fn=limit_files) as process:
+        _, err = process.communicate(timeout=60)
+    assert (process.returncode, robot.runtime.running, bool(credited(robot.entries))) == (1, False, True)
+    assert "run.mcap" in err
 
 
 def test_mistakes_are_named_before_anything_moves_or_is_written(tmp_path, reward, saved):
@@ -173,7 +200,7 @@ def test_mistakes_are_named_before_anything_moves_or_is_written(tmp_path, reward
     with serve([State("own", ARMS, reward=lambda bot: 1)], address_in(tmp_path)) as served:
         for arguments, cause in [
             ([file], "reward=HOST"),
-            ([file, "--record", old], "exists already"),
+            ([file, "--record", old], "already exists"),
             ([file, "--record", file, "--overwrite"], "holds the rewards"),
             ([file, "--exec", "x"], "not both"),
             (["--exec", "no-such-tracker.py"], "no program 'no-such-tracker.py'"),
@@ -230,15 +257,27 @@ for number in range(1, 9):
     assert (credited(robot.entries), result.status) == ({1: 10}, 1)
 
 
-def test_a_child_is_heard_again_once_it_is_in_step():
-    talker = child.Child(sys.executable)
-    talker._open.append("kmwzbd-1")
-    lines = Rows(io.StringIO("thinking\n10\n20\n"), "child", answers=True)
-    chatter, left_over, answer = lines
-    assert talker._match(chatter).problem
-    assert talker._match(left_over).problem
-    talker._open.append("kmwzbd-2")
-    assert talker._match(answer) == answer._replace(trial="kmwzbd-2")
+def test_a_child_is_heard_again_once_it_is_in_step(tmp_path, reward, script):
+    source = "next(trials); print('thinking', 10, sep='\\n'); next(trials); print(20)"
+    with serve(pupil(trial_ms=20_000), address_in(tmp_path)) as served:
+        entries = overhear(served)
+        result = reward(served.address, "--exec", script(source))
+    assert (credited(entries), result.counts) == ({2: 20}, {"credited": 1, "refused": 2})
+
+
+def test_a_child_that_hangs_is_reported_and_ended(robot, script):
+    command = script("import signal; signal.signal(15, signal.SIG_IGN); time.sleep(600)")
+    session, said = Session(robot.address), []
+    teacher = Teacher(session, Child(command, slow_s=0.1), None, said.append)
+    session.listeners.append(teacher.observe)
+    session.open()
+    teacher.begin()
+    session.start()
+    until(lambda: not teacher.busy)
+    teacher.finish()
+    session.close()
+    assert "does it flush" in said[0]
+    assert "answered none of 64 trials" in str(teacher.error)
 
 
 @pytest.mark.parametrize(
@@ -249,13 +288,9 @@ def test_a_child_is_heard_again_once_it_is_in_step():
         ("pass", "without an answer"),
         ("while True: print(1)", "floods"),
         ("while True: print('1' * 999, end='')", "over the limit"),
-        ("import signal; signal.signal(15, signal.SIG_IGN); time.sleep(600)", "answered none of 4 trials"),
     ],
 )
-def test_a_child_that_fails_is_reported_and_ended(robot, reward, script, monkeypatch, source, message):
-    if "sleep" in source:
-        monkeypatch.setattr(child, "SLOW_S", 0.5)
-        monkeypatch.setattr(child, "HUNG_TRIALS", 4)
+def test_a_child_that_fails_is_reported_and_ended(robot, reward, script, source, message):
     result = reward(robot.address, "--exec", script(source))
     assert (result.status, robot.runtime.running) == (1, False)
     assert message in result.err
@@ -281,14 +316,14 @@ def test_a_closed_pipe_is_a_file(tmp_path):
 def test_a_live_pipe_rewards_the_trial_just_ended(robot, tmp_path):
     record = tmp_path / "run.mcap"
     with launch("reward", robot.address, "-", "--record", record) as process:
-        print(1, file=process.stdin, flush=True)
+        print(7, file=process.stdin, flush=True)
         until(lambda: robot.runtime.journal.trials > 5 and credited(robot.entries))
         with robot.lock:
             robot.runtime.learners[0].state.trial_ms = 10**9  # no more trials end
             last = max(entry[1] for entry in robot.entries if entry[0] == "trial")
         until(lambda: f'-{last + 1}"'.encode() in record.read_bytes())
         _, err = process.communicate("2\n3\n", timeout=60)
-    assert credited(robot.entries) == {1: 1, last: 2}
+    assert credited(robot.entries) == {1: 7, last: 2}
     assert "standard input, line 3" in err
     assert (process.returncode, robot.runtime.running) == (1, False)
 

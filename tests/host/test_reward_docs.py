@@ -13,8 +13,8 @@ import pytest
 from pupil import address_in, launch
 from served import serve, until
 from tropism_host import connect
-from tropism_host.rewards.cells import Scale, Unusable, read_amount
-from tropism_host.rewards.rows import Rows
+from tropism_host.rewards.amounts import Scale, Unusable
+from tropism_host.rewards.sheet import Sheet
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/rewards.md").read_text(encoding="utf-8")
@@ -29,7 +29,7 @@ def states():
 
 def test_the_formats():
     tables = re.findall(r"```(?:csv|jsonl)\n(.*?)```", PAGE, re.DOTALL)
-    rewards = [[(row.trial, row.amount.value) for row in Rows(io.StringIO(table), "")] for table in tables]
+    rewards = [[(row.trial, int(row.reward)) for row in Sheet(io.StringIO(table), "")] for table in tables]
     assert rewards == 3 * [[("kmwzbd-17", 730), ("kmwzbd-18", 0)]]
 
 
@@ -38,11 +38,12 @@ def test_the_table_of_decimals():
     assert len(table) == 6
     for text, factor, reward, remark in table:
         scale = Scale(float(factor) if factor else None)
+        scale.notice(text)
         if reward == "refused":
             with pytest.raises(Unusable):
-                scale.apply(read_amount(text), 1000)
+                scale.apply(text, 0, 1000)
         else:
-            assert scale.apply(read_amount(text), 1000) == (int(reward), "rounded" in remark)
+            assert scale.apply(text, 0, 1000) == (int(reward), "rounded" in remark)
 
 
 def test_the_script(tmp_path, monkeypatch):

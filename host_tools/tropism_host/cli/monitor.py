@@ -29,9 +29,8 @@ def monitor(
     json: Annotated[bool, typer.Option("--json", help="Print every event as a line of JSON.")] = False,
 ) -> None:
     """Watch a robot think; start, stop and reward it. When piped, print a line for each event."""
-    from tropism_host.link.ports import choose_port
     from tropism_host.link.session import Session
-    from tropism_host.rewards.sitting import attend, choose_source
+    from tropism_host.rewards.run import attend, choose_source
     from tropism_host.rewards.teacher import Teacher
     from tropism_host.views.monitor.lines import Lines
     from tropism_host.views.monitor.tty import has_terminal
@@ -39,7 +38,7 @@ def monitor(
 
     port, file = port_and_file(port, file)
     source = choose_source(file, command, record)
-    session = Session(choose_port(port), baud)
+    session = Session(port, baud)
     screen: Screen
     if not json and has_terminal(rewards_on_stdin=file == "-"):
         from tropism_host.views.monitor.app import Monitor

@@ -35,10 +35,8 @@ def reward(
     json: Annotated[bool, typer.Option("--json", help="Print the counts as JSON.")] = False,
 ) -> None:
     """Send a robot rewards from a file, a pipe or a program. If this starts it, this also stops it."""
-    from tropism_host.link.ports import choose_port
     from tropism_host.link.session import Session
-    from tropism_host.rewards.run import run
-    from tropism_host.rewards.sitting import attend, choose_source
+    from tropism_host.rewards.run import attend, choose_source, run
     from tropism_host.rewards.teacher import Teacher
 
     port, file = port_and_file(port, file)
@@ -48,7 +46,7 @@ def reward(
         raise TropismError(
             "there are no rewards to send; name a file, - for standard input, or --exec COMMAND"
         )
-    session = Session(choose_port(port), baud)
+    session = Session(port, baud)
     teacher = Teacher(session, source, scale, lambda text: err.print(plain(text)))
     try:
         with attend(session, teacher, record, overwrite) as time_to_leave, progress() as bar:

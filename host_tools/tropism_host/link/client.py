@@ -85,6 +85,16 @@ class Client:
         self._asked: tuple[str, int, int] | None = None
         self._asked_at = self._listened_at = -math.inf
 
+    @property
+    def caught_up(self) -> bool:
+        """Whether the description and every journal entry that is known of have come."""
+        return self._decoder.wanted() is None
+
+    def known(self) -> Hello:
+        if self.hello is None:
+            raise RobotError("the robot has not said who it is yet")
+        return self.hello
+
     def receive(self, data: bytes, now: float) -> list[AnyEvent]:
         """The events that `data` completes. `now` is when it arrived, on the clock of `time.time()`."""
         signs = self._decoder.signs_of_life
@@ -111,7 +121,9 @@ class Client:
         messages = self._due_commands(now)
         if self._asks and (wanted := self._due_request(now)):
             messages.append(("-", wanted))
-        if self.teaching and self.hello and now - self._listened_at >= _LISTEN_EVERY_S:
+        # Not ahead of a `describe`, which tells the robot that nobody saw the trials before it.
+        describing = self._asked and self._asked[0] == "describe"
+        if self.teaching and self.hello and not describing and now - self._listened_at >= _LISTEN_EVERY_S:
             self._listened_at = now
             messages.append((self.hello.boot, ("listen", _LISTEN)))
         # The newline ends whatever noise went before.
@@ -120,9 +132,10 @@ class Client:
     def rejoin(self) -> None:
         """After a break in the line: catch up, and give a new `Hello`."""
         self._decoder.ask_again()
+        self._asked = None
 
     def start(self) -> Command:
-        return self._add("start", [self._known().boot])
+        return self._add("start", [self.known().boot])
 
     def stop(self) -> Command:
         """Needs no `hello`. It calls off any start that is still unanswered."""
@@ -133,7 +146,7 @@ class Client:
     def reward(self, trial: Trial | str, reward: float) -> Command:
         name = str(getattr(trial, "id", trial))
         if not (found := TRIAL_ID.fullmatch(name.strip().lower())) or len(found[2]) > _MAX_ID_DIGITS:
-            raise Refused("unknown", f"{name!r} is not a trial id, which looks like {self._known().boot}-17")
+            raise Refused("unknown", f"{name!r} is not a trial id, which looks like {self.known().boot}-17")
         if not isinstance(reward, numbers.Real) or reward != reward or abs(reward) > _MAX_NUMBER:
             raise Refused("range", f"the reward for trial {name} must be a number in range, not {reward!r}")
         if reward % 1:
@@ -141,24 +154,19 @@ class Client:
         return self._add("reward", [found[1]], int(found[2]), int(reward))
 
     def force(self, state: str, behaviour: str | None) -> Command:
-        for index, info in enumerate(self._known().states):
+        for index, info in enumerate(self.known().states):
             names = [None, *(known.name for known in info.behaviours)]
             if info.name == state and behaviour in names:
-                return self._add("force", [self._known().boot], index, names.index(behaviour) - 1)
+                return self._add("force", [self.known().boot], index, names.index(behaviour) - 1)
         raise Refused("unknown", f"the robot has no state {state!r} with a behaviour {behaviour!r}")
 
     def freeze(self, frozen: bool = True) -> Command:
-        return self._add("freeze", [self._known().boot], int(frozen))
+        return self._add("freeze", [self.known().boot], int(frozen))
 
     def cancel(self, command: Command) -> None:
         """Send it no more. It may have been carried out all the same."""
         command.unanswered.clear()
         command.tries = 0
-
-    def _known(self) -> Hello:
-        if self.hello is None:
-            raise RobotError("the robot has not said who it is yet")
-        return self.hello
 
     def _add(self, kind: str, boots: list[str], *arguments: int) -> Command:
         for earlier in self._commands:

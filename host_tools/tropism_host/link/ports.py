@@ -15,8 +15,7 @@ from tropism.errors import TropismError
 MICROPYTHON_IDS = {
     (0x2E8A, 0x0005): "Pico or other RP2 board",
     (0x1B4F, 0x0046): "XRP",
-    (0x1FFB, 0x2043): "Pololu 3pi+ 2040",
-    (0x1FFB, 0x2044): "Pololu Zumo 2040",
+    (0x2E8A, 0x110A): "NanoXRP",
 }
 CIRCUITPYTHON_IDS = {
     (0x2E8A, 0x1000): "Maker Pi RP2040",
@@ -63,7 +62,7 @@ class Found:
 
 def serial_boards() -> list[Found]:
     boards = []
-    for port in sorted(list_ports.comports()):
+    for port in sorted(list_ports.comports(), key=lambda port: port.device):
         usb_id = (port.vid or 0, port.pid or 0)
         if usb_id in CIRCUITPYTHON_IDS or "CircuitPython" in (port.interface or ""):
             name = CIRCUITPYTHON_IDS.get(usb_id, port.description)
@@ -71,6 +70,20 @@ def serial_boards() -> list[Found]:
         elif usb_id in MICROPYTHON_IDS:
             boards.append(Found(port.device, MICROPYTHON_IDS[usb_id], "MicroPython", port.serial_number))
     return boards
+
+
+def serial_number_at(address: str) -> str | None:
+    return next((board.serial_number for board in serial_boards() if board.address == address), None)
+
+
+def find_again(address: str, serial_number: str | None) -> str:
+    """A board may come back under another name, and another board may take the old one."""
+    if serial_number is None:
+        return address
+    same = [board.address for board in serial_boards() if board.serial_number == serial_number]
+    if address not in same and len(same) != 1:  # some clones share one serial number
+        raise TropismError(f"the board that was on {address} is unplugged")
+    return address if address in same else same[0]
 
 
 def bootsel_boards() -> list[Found]:

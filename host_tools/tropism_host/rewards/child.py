@@ -17,29 +17,27 @@ from typing import TextIO, cast
 import msgspec
 
 from tropism.errors import TropismError
-from tropism.link import pending as ledger
+from tropism.link.pending import CAPACITY
 from tropism_host.link.session import Say
 from tropism_host.link.waiting import wait_until
-from tropism_host.rewards.rows import MAX_LINE, Row, Rows
-from tropism_host.rewards.teacher import Teacher
+from tropism_host.rewards.sheet import MAX_LINE, Row, Sheet
+from tropism_host.rewards.teacher import Source, Teacher
 
-SLOW_S = 10.0
-"""Without an answer for this long, the child is reported."""
-HUNG_TRIALS = ledger.CAPACITY
-"""If this many trials also go by, as many as a robot keeps, it is ended."""
-GRACE_S = 3.0
-"""For its last answers, once its input is closed."""
-MAX_BURST = 256
-"""Lines that it may print between two trials."""
+_GRACE_S = 3.0  # for its last answers, once its input is closed
+_MAX_BURST = 256  # lines that it may print between two trials
 _SETTLE_S = 0.3
 _MAX_OPEN = 4096
 _CHATTER_CURE = "print anything else to standard error"
 
 
-class Child:
-    """No shell is involved, and trials reach it only on its standard input."""
+class Child(Source):
+    """No shell is involved, and trials reach it only on its standard input.
 
-    def __init__(self, command: str) -> None:
+    It is reported after `slow_s` without an answer, and ended once the robot's oldest trial is lost too.
+    """
+
+    def __init__(self, command: str, slow_s: float = 10.0) -> None:
+        self._slow_s = slow_s
         try:
             words = shlex.split(command, posix=sys.platform != "win32")
         except ValueError as error:
@@ -87,7 +85,7 @@ class Child:
             # What it printed before it ended still counts, however slow the link.
             wait_until(lambda: teacher.dismissed or not readers[0].is_alive(), math.inf)
             for thread in readers:
-                thread.join(GRACE_S)
+                thread.join(_GRACE_S)
         if self._error:
             raise self._error
         if status and not self._closed:
@@ -99,7 +97,7 @@ class Child:
         with self._spawning:
             process = self._process
             self._closed = process is None
-        if process and not wait_until(lambda: process.poll() is not None, GRACE_S):
+        if process and not wait_until(lambda: process.poll() is not None, _GRACE_S):
             if self._silent_since is not None:
                 self._error = TropismError(f"{self.name} left trials unanswered and hung, so it was ended")
             self._closed = True
@@ -109,16 +107,16 @@ class Child:
         reported = None
         while not wait_until(lambda: process.poll() is not None or self._error, 0.2):
             since = self._silent_since
-            if since is None or time.monotonic() - since < SLOW_S:
+            if since is None or time.monotonic() - since < self._slow_s:
                 continue
-            if max(self._unheeded, teacher.backlog) >= HUNG_TRIALS:
+            if max(self._unheeded, teacher.backlog) >= CAPACITY:
                 raise TropismError(
-                    f"{self.name} has answered none of {HUNG_TRIALS} trials, so it was ended; "
+                    f"{self.name} has answered none of {CAPACITY} trials, so it was ended; "
                     "it should print a line for each, a reward or skip"
                 )
             if since != reported:
                 reported = since
-                teacher.say(f"{self.name} has not answered for {SLOW_S:g} s; does it flush its output?")
+                teacher.say(f"{self.name} has not answered for {self._slow_s:g} s; does it flush its output?")
 
     def _ask(self, process: "subprocess.Popen[str]", teacher: Teacher) -> None:
         # Asking for a trial may start the robot, which a child that fails at once should not do.
@@ -134,10 +132,10 @@ class Child:
     def _listen(self, answers: TextIO, teacher: Teacher) -> None:
         try:
             with answers:
-                for row in Rows(answers, self.name, answers=True):
+                for row in Sheet(answers, self.name, answers=True):
                     self._lines, self._burst = self._lines + 1, self._burst + 1
                     self._unheeded, self._silent_since = 0, None
-                    if self._burst > MAX_BURST + len(self._open):
+                    if self._burst > _MAX_BURST + len(self._open):
                         raise TropismError(
                             f"{self.name} floods its output, so it was ended; it should print a line a trial"
                         )
@@ -154,18 +152,19 @@ class Child:
         if row.trial is not None:
             with suppress(ValueError):
                 self._open.remove(row.trial.lower())
-                self._strays += row.amount is None  # perhaps the question, echoed
+                self._strays += row.reward is None  # perhaps the question, echoed
             return row
         if not self._open:
             if self._strays and not row.is_prose:
                 self._strays -= 1
-            return row._replace(problem=f"no trial awaits an answer; {_CHATTER_CURE}")
-        trial = self._open.popleft()
+            row.problem = f"no trial awaits an answer; {_CHATTER_CURE}"
+            return row
+        row.trial = self._open.popleft()
         if row.is_prose:
             self._strays += 1
         elif self._strays:
-            return row._replace(problem=f"after a stray line, its trial is not clear; {_CHATTER_CURE}")
-        return row._replace(trial=trial)
+            row.problem = f"after a stray line, its trial is not clear; {_CHATTER_CURE}"
+        return row
 
     def _relay(self, errors: TextIO, say: Say) -> None:
         with errors:

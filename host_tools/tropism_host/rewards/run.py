@@ -1,16 +1,62 @@
-"""A teaching run from start to end, as `tropism reward` makes it."""
+"""A teaching run from start to end: its session, recorder and teacher, in the order that is safe."""
 
 import math
+import threading
 import time
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
+from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Hello, Stopped
-from tropism_host.link.robot import RobotError
-from tropism_host.link.waiting import POLL_S
-from tropism_host.rewards.teacher import Teacher
+from tropism_host.link.client import RobotError
+from tropism_host.link.session import Session
+from tropism_host.link.waiting import POLL_S, catch_signals, wait_until
+from tropism_host.rewards.child import Child
+from tropism_host.rewards.sources import open_source
+from tropism_host.rewards.teacher import Source, Teacher
+from tropism_host.runs.recording import Recorder
 
 _HINT_S = 2
+
+
+def choose_source(file: str | None, command: str | None, record: Path | None) -> Source | None:
+    if file is not None and command is not None:
+        raise TropismError(f"give either {file} or --exec, not both")
+    if file and record and record.exists() and record.resolve() == Path(file).resolve():
+        raise TropismError(f"{file} holds the rewards; name another file to record to")
+    return Child(command) if command is not None else open_source(file) if file else None
+
+
+@contextmanager
+def attend(
+    session: Session, teacher: Teacher | None, record: Path | None, overwrite: bool
+) -> Iterator[Callable[[], bool]]:
+    """Gives a test for whether it is time to leave. On leaving, the robot comes first."""
+    with ExitStack() as stack:
+        if record:
+            session.listeners.append(stack.enter_context(Recorder(record, overwrite)).add)
+        if teacher:
+            session.listeners.append(teacher.observe)
+        session.open()
+        signalled = stack.enter_context(catch_signals())
+        stack.callback(session.close)
+
+        def time_to_leave() -> bool:
+            return signalled() or session.error is not None
+
+        if teacher:
+            teacher.begin()
+            stack.callback(teacher.finish)
+            stack.callback(session.release)
+        threading.Thread(target=_guard, args=[session, time_to_leave], daemon=True).start()
+        yield time_to_leave
+
+
+def _guard(session: Session, time_to_leave: Callable[[], bool]) -> None:
+    """The main thread may be stuck, writing to a terminal that has stalled or gone."""
+    wait_until(lambda: time_to_leave() or session.closed, math.inf)
+    session.release()
 
 
 def run(teacher: Teacher, start: bool | None, interrupted: Callable[[], bool]) -> None:
@@ -19,21 +65,22 @@ def run(teacher: Teacher, start: bool | None, interrupted: Callable[[], bool]) -
     With `start` None, a robot that stands still is started once the source needs a trial.
     """
     session = teacher.session
-    hello = session.robot.hello
-    endings: deque[Stopped | Hello] = deque(maxlen=1)
+    hello = session.hello
+    endings: list[Stopped | Hello] = []
 
     def watch(event: AnyEvent) -> None:
         if isinstance(event, Stopped) or (isinstance(event, Hello) and event.boot != hello.boot):
             endings.append(event)
 
     session.listeners.append(watch)
-    standing = not session.robot.running
+    standing = not session.running
     if standing and hello.fault:
         teacher.say(f"The robot last stopped on a fault ({hello.fault.reason}): {hello.fault.detail}")
     hint_at = time.monotonic() + _HINT_S
     while teacher.busy and not endings and not interrupted():
-        robot = session.robot  # raises if the link is down
-        standing &= not robot.running
+        if failure := session.failure:
+            raise failure
+        standing &= not session.running
         if standing and (start or (start is None and teacher.wants_trials)):
             standing = False
             teacher.say("Starting the robot. Ctrl-C stops it.")
@@ -45,7 +92,7 @@ def run(teacher: Teacher, start: bool | None, interrupted: Callable[[], bool]) -
             )
             teacher.say(f"The robot stands still until its button is pressed{otherwise}.")
         time.sleep(POLL_S)
-    match endings and endings[0]:
+    match endings and endings[-1]:
         case Hello():
             raise RobotError("the robot has rebooted; run this again to go on")
         case Stopped(reason=reason, detail=None) if not interrupted():

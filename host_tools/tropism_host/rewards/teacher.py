@@ -1,16 +1,16 @@
 """Carries one source's rewards to a robot, and keeps the counts."""
 
+import math
 import threading
 from collections import deque
 from dataclasses import asdict, dataclass
-from typing import Protocol
 
 from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Hello, Lost, Trial
-from tropism_host.link.robot import Refused
+from tropism_host.link.client import Refused
 from tropism_host.link.session import Say, Session
-from tropism_host.rewards.cells import Amount, Scale, Unusable
-from tropism_host.rewards.rows import Row
+from tropism_host.rewards.amounts import Scale, Unusable
+from tropism_host.rewards.sheet import Row
 
 _MAX_ENDED = 1024
 _LAST_REWARD_S = 3.0
@@ -29,11 +29,12 @@ class Counts:
         return ", ".join(f"{getattr(self, name)} {name}" for name in shown)
 
 
-class Source(Protocol):
+class Source:
     name: str
 
     def teach(self, teacher: "Teacher") -> None:
         """Hand over rewards until there are no more. Raises TropismError if the source fails."""
+        raise NotImplementedError
 
     def close(self) -> None:
         """Make `teach` return soon, and leave nothing running."""
@@ -73,7 +74,7 @@ class Teacher:
             raise TropismError(
                 "no state of this robot takes rewards from the host; give one reward=HOST in its program"
             )
-        self.began = True
+        self.began = self.session.teaching = True
         self._thread.start()
 
     def finish(self) -> None:
@@ -101,59 +102,48 @@ class Teacher:
                     self._ended.append(event)
                     self._changed.notify_all()
 
-    def next_trial(self) -> Trial | None:
-        """Each trial that waits for a reward, in turn, as it ends. None when no more will come."""
-        with self._changed:
-            return self._ended.popleft() if self.await_trial() else None
-
-    def await_trial(self) -> Trial | None:
-        """What `next_trial` would give. Either may start the robot."""
+    def next_trial(self, peek: bool = False) -> Trial | None:
+        """Each waiting trial in turn, as it ends, or None when no more will come. It may start the robot."""
         self.wants_trials = True
         with self._changed:
             self._changed.wait_for(lambda: self._ended or self.dismissed)
-            return self._ended[0] if self._ended else None
+            return None if not self._ended else self._ended[0] if peek else self._ended.popleft()
 
     def would_send(self, row: Row) -> bool:
-        if row.problem or row.amount is None:
-            return False
         try:
-            self._whole(row.amount)
+            return self._whole(row) is not None
         except Unusable:
             return False
-        return True
 
     def give(self, row: Row) -> None:
         """Send the row's reward to the trial that it names, or say why not."""
-        if row.problem:
-            self.refuse(row, row.problem)
-        elif row.amount is None:
-            self.counts.skipped += 1
-        else:
-            try:
-                reward, rounded = self._whole(row.amount)
-                is_new = self.session.reward(row.trial or "", reward)
-            except (Unusable, Refused) as refusal:
-                self.refuse(row, str(refusal))
+        try:
+            if (whole := self._whole(row)) is None:
+                self.counts.skipped += 1
+            elif self.session.reward(row.trial or "", whole[0], patience=math.inf):
+                self.counts.credited += 1
+                self.counts.rounded += whole[1]
             else:
-                self.counts.credited += is_new
-                self.counts.repeated += not is_new
-                self.counts.rounded += is_new and rounded
+                self.counts.repeated += 1
+        except (Unusable, Refused) as refusal:
+            self.counts.refused += 1
+            self.say(f"{self.source.name}, line {row.line}: {refusal}")
 
-    def refuse(self, row: Row, why: str) -> None:
-        self.counts.refused += 1
-        self.say(f"{self.source.name}, line {row.line}: {why}")
-
-    def _whole(self, amount: Amount) -> tuple[int, bool]:
-        """The reward for the robot, and whether it was rounded."""
+    def _whole(self, row: Row) -> tuple[int, bool] | None:
+        """The reward for the robot and whether it was rounded, or None for a skip."""
+        if row.problem:
+            raise Unusable(row.problem)
+        if row.reward is None:
+            return None
+        self.scale.notice(row.reward)
+        if row.doubt and not self.scale.beyond_one:
+            raise Unusable(row.doubt)
         lows, highs = zip(*self.ranges.values() or [(0, 0)], strict=True)
-        self.scale.notice(amount)
-        reward, rounded = self.scale.apply(amount, max(highs))
-        if not min(lows) <= reward <= max(highs):
-            raise Unusable(f"the reward {reward} is outside the robot's rewards, {min(lows)} to {max(highs)}")
-        return reward, rounded
+        return self.scale.apply(row.reward, min(lows), max(highs))
 
     def _run(self) -> None:
         try:
             self.source.teach(self)
         except Exception as error:
             self.error = error
+        self.session.teaching = False

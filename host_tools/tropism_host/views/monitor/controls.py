@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Hello, Lost, Trial
 from tropism_host.link.session import Say, Session
-from tropism_host.link.waiting import wait_until
 from tropism_host.runs.history import History, StateHistory
 
 _REJOIN_S = 5.0
@@ -55,10 +54,10 @@ class Controls:
             self._say("Not rewarded: this robot scores its own trials. Give a state reward=HOST to teach it.")
 
     def force(self, state: str, behaviour: str | None) -> None:
-        self._send("Not forced", lambda: self._session.robot.force(state, behaviour))
+        self._send("Not forced", lambda: self._session.force(state, behaviour))
 
     def freeze(self, frozen: bool) -> None:
-        self._send("Not frozen" if frozen else "Still frozen", lambda: self._session.robot.freeze(frozen))
+        self._send("Not frozen" if frozen else "Still frozen", lambda: self._session.freeze(frozen))
 
     def observe(self, event: AnyEvent) -> None:
         if isinstance(event, Trial) and event.state in self.held:
@@ -90,8 +89,7 @@ class Controls:
 
         def send() -> None:
             # The end of a trial that was missed is recovered while the link is still being made.
-            wait_until(lambda: not self._session.trouble, _REJOIN_S)
-            self._session.robot.reward(trial, reward)
+            self._session.reward(trial, reward, patience=_REJOIN_S)
             caveat = "; frozen, so it teaches nothing" if "frozen" in trial.how else ""
             self._say(f"{'Good' if good else 'Bad'}: {reward} for {trial.behaviour} ({trial.id}){caveat}")
 

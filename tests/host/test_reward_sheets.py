@@ -1,25 +1,87 @@
 import io
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bench import Bench
+from pupil import Cable, credited, overhear, pupil
+from served import until
 from tropism.errors import TropismError
 from tropism_host.cli._reward_options import port_and_file
-from tropism_host.rewards import streams
-from tropism_host.rewards.cells import Scale, Unusable, read_amount
-from tropism_host.rewards.rows import MAX_LINE, Rows
+from tropism_host.link.session import Session
+from tropism_host.rewards.amounts import Scale, Unusable, value_of
+from tropism_host.rewards.sheet import MAX_LINE, Sheet
+from tropism_host.rewards.sources import MAX_ROWS, File, open_source
+from tropism_host.rewards.teacher import Teacher
 
 A, B = "kmwzbd-17", "kmwzbd-18"
 
 
 def read(content):
     data = content if isinstance(content, bytes) else content.encode()
-    return list(Rows(io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="replace"), "r.csv"))
+    return list(Sheet(io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="replace"), "r.csv"))
 
 
 def values(content):
-    return [(row.trial and row.trial.lower(), row.problem or row.amount.value) for row in read(content)]
+    return [(row.trial and row.trial.lower(), row.problem or value_of(row.reward)) for row in read(content)]
+
+
+def taught(text, scale=None):
+    """The rewards that a robot takes from the sheet, by trial, and the refusals. @ stands for its boot."""
+    robot, said = Bench(pupil(trial_ms=100), started=False), []
+    entries = overhear(SimpleNamespace(runtime=robot.runtime))
+    session = Session(Cable(robot))
+    teacher = Teacher(session, File(read(text.replace("@", robot.boot)), "r.csv"), scale, said.append)
+    session.listeners.append(teacher.observe)
+    session.open()
+    session.start()
+    until(lambda: teacher.backlog >= 3)
+    teacher.begin()
+    until(lambda: not teacher.busy)
+    session.close()
+    assert teacher.error is None
+    return credited(entries), said
+
+
+@pytest.mark.parametrize(
+    ("sheet", "rewards"),
+    [
+        ("Rewards\n@-3,1000\n@-1,0", {3: 1000, 1: 0}),
+        ("Rewards,\nClass 7,\n,\n@-3,1000\n\n@-1,0", {3: 1000, 1: 0}),
+        ("reward,note\n100,corner-1\n200,", {1: 100, 2: 200}),
+        ("\nRewards\nClass 7\nreward\n1\nskip\n300\n\n", {1: 1, 3: 300}),
+        ("id,reward,seconds\n@-1,0,5\n@-2,730,4", {1: 0, 2: 730}),
+        ('{"reward": 5}\n\n{"reward": 6}', {1: 5, 2: 6}),
+    ],
+)
+def test_a_reward_reaches_the_trial_that_was_meant(sheet, rewards):
+    assert taught(sheet) == (rewards, [])
+
+
+@pytest.mark.parametrize(
+    ("sheet", "rewards", "cause"),
+    [
+        ("Trial,Reward\n3,1000", {}, "'3' is no trial's id"),
+        ("id,reward,note\n@-1,0,73\n@-2,500,", {2: 500}, "may be 0.73"),
+        ("id,reward,judge\n@-1,0,73", {}, "may be 0.73"),
+        ("id,reward\n@-1,0,73", {}, "may be 0.73"),
+        ("reward,Reward\n5,2", {}, "two columns"),
+        ("@-1,0,73", {}, "decimals with a point"),
+        ("@-2,500\n,7", {2: 500}, "it has no id"),
+        ("id,reward\n,5", {}, "is no trial's id"),
+        ("1\n0", {2: 0}, "may be full marks"),
+        ("1\n0.4\n500", {3: 500}, "may be full marks"),
+        ("reward\n500\n1.000", {1: 500}, "decimal or thousands"),
+        ("reward,note\n5,\n,missed it\n7,", {1: 5, 3: 7}, "is empty"),
+        ("note,reward\nfine,5\nTotal:,5", {1: 5}, "may sum up"),
+    ],
+)
+def test_what_could_mean_two_things_is_refused_with_its_cause(sheet, rewards, cause):
+    given, said = taught(sheet)
+    assert given == rewards
+    assert cause in said[0]
 
 
 @pytest.mark.parametrize(
@@ -32,12 +94,12 @@ def values(content):
         f'trial,reward\n"{A}","0,73"\n"{B}", "-2"\n',
         f"reward\tid\n7.3e-1\t{A}\n-2\t{B}\n",
         f"Tuesday's run,2026,\n,,\ntrial,id,reward\n17,{A},0.73\n18,{B},-2,\n",
-        f'which,note,reward\n{A},"two\nlines, 5",0.73\nwhich,note,reward\n{B},caf\xe9,-2\n'.encode("cp1252"),
+        f'id,note,reward\n{A},"two\nlines, 5",0.73\nid,note,reward\n{B},caf\xe9,-2\n'.encode("cp1252"),
         f"{A},0.73\n{B},-2\n",
         f"{A};0,73\n{B}; -2\n",
         f"{A} 0.73\n{B}, -2\n",
         f'{{"id": "{A}", "reward": 0.73}}\n{{"id": "{B}", "reward": -2}}\n',
-        f'\ufeff{{"Trial": "{A}", "REWARD": "0.73", "rewards": [0, 1]}}\r\n\r\n {{"reward":-2,"of":"{B}"}}',
+        f'\ufeff{{"Trial": "{A}", "REWARD": "0.73", "rewards": [0, 1]}}\r\n\r\n {{"reward":-2,"id":"{B}"}}',
     ],
 )
 def test_a_table_means_the_same_however_it_was_saved(content):
@@ -46,7 +108,7 @@ def test_a_table_means_the_same_however_it_was_saved(content):
 
 @pytest.mark.parametrize(
     "content",
-    ["0.73\n1\n", "reward\n0,73\n1\n", 'My run\n""\nReward\n0.73\n\n1\n', '"0,73"\n1', '{"reward": 0.73}\n1'],
+    ["0.73\n1\n", "reward\n0,73\n1\n", 'My run\n""\nReward\n0.73\n1\n\n', '"0,73"\n1', '{"reward": 0.73}\n1'],
 )
 def test_bare_rewards(content):
     assert values(content) == [(None, 0.73), (None, 1)]
@@ -73,32 +135,15 @@ def test_bare_rewards(content):
 )
 @pytest.mark.parametrize("first", ["id,reward", f"{B},5"])
 def test_a_bad_line_is_named_and_spares_the_next(first, line, cause):
-    *_, bad, good = read(f"{first}\n\n{line}\n{B},7\n")
-    assert (bad.line, bad.amount, good.line, good.amount.value) == (3, None, 4, 7)
+    *_, bad, good = read(f"{first}\n{B},6\n{line}\n{B},7\n")
+    assert (bad.line, bad.reward, good.line, good.reward) == (3, None, 4, "7")
     assert cause in bad.problem
-
-
-def test_a_row_without_its_id_is_no_bare_reward():
-    assert values("id,reward\n,5\n") == [("", 5)]
-
-
-def test_a_row_of_totals_is_no_reward():
-    assert values("note,reward\nfine,5\nTotal:,5\n") == [
-        (None, 5),
-        ("", "'Total:' sums up other rows; delete it"),
-    ]
 
 
 def test_a_reports_rows_that_wait_for_nothing_are_skipped():
     rows = read(f"id,how,outcome,reward\n{A},policy,waiting,5\n{B},policy,abandoned,\n")
-    assert [(row.amount and row.amount.value, row.problem) for row in rows] == [(5, None), (None, None)]
+    assert [(row.reward, row.problem) for row in rows] == [("5", None), (None, None)]
     assert values(f"id,outcome,reward\n{A},scored,5\n") == [(A, 5)]
-
-
-def test_a_title_without_a_header_is_refused_and_takes_no_turn():
-    title, row = read("Tuesday\n5\n")
-    assert "put the header" in title.problem
-    assert (title.trial, row.trial, row.amount.value) == ("", None, 5)
 
 
 @pytest.mark.parametrize(
@@ -107,7 +152,16 @@ def test_a_title_without_a_header_is_refused_and_takes_no_turn():
         ("reward\n5\n".encode("utf-16"), "line 1: this is UTF-16"),
         ("5\n".encode("utf-16-le"), "line 1: this is UTF-16"),
         (f"id,seconds\n{A},5\n", "line 1: no column is called reward"),
-        ("reward,Reward\n1,2\n", "line 1: two columns"),
+        ("Trial number,Reward\n3,1000\n1,0", "line 2: the column 'trialnumber' cannot choose"),
+        ("behaviour,reward\ncruise,1000", "needs a column `id`"),
+        (",reward\n3,1000", "the column ''"),
+        (f"reward,note\n5,{A}", "the column 'note'"),
+        ('{"behaviour": "cruise", "reward": 1000}', "needs a column `id`"),
+        ("5\n\n7", "line 2 is empty"),
+        ("reward;note\n;\n7;", "line 2 is empty"),
+        ('reward\n5\n""\n7', "line 3 is empty"),
+        ("Tuesday\n5", "line 1 is no reward"),
+        ("2026\nreward\n5", "line 2: there are rewards above this header"),
         (f'id,reward,note\n{A},7,"wobbly\n{B},8,\n', "line 2: a quote opens here"),
         (f'id,reward,note\n{A},7,"wobbly\n{B},8,"fine"\n', "line 2: a quote opens here"),
         ('[\n  {"reward": 1},\n  {"reward": 2}\n]', "line 1: this is one JSON document"),
@@ -117,15 +171,18 @@ def test_a_title_without_a_header_is_refused_and_takes_no_turn():
 )
 def test_a_file_that_cannot_be_understood_is_refused_whole(content, cause):
     with pytest.raises(TropismError, match=cause):
-        read(content)
+        File(read(content), "r.csv")
 
 
-@pytest.mark.parametrize(("content", "cause"), [("reward\n", "no rewards"), ("1\n" * 4, "limit of 3")])
-def test_an_empty_or_endless_file_is_refused(tmp_path, monkeypatch, content, cause):
-    monkeypatch.setattr(streams, "MAX_ROWS", 3)
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [("reward\n", "no rewards"), ("1\n" * (MAX_ROWS + 1), "limit")],
+    ids=["empty", "endless"],
+)
+def test_an_empty_or_endless_file_is_refused(tmp_path, content, cause):
     (tmp_path / "r.csv").write_text(content, encoding="utf-8")
     with pytest.raises(TropismError, match=cause):
-        streams.open_stream(str(tmp_path / "r.csv"))
+        open_source(str(tmp_path / "r.csv"))
 
 
 @settings(derandomize=True, max_examples=200, deadline=None, database=None)
@@ -135,7 +192,7 @@ def test_text_without_a_number_never_gives_a_reward(pieces):
         rows = read("".join(pieces))
     except TropismError:
         rows = []
-    assert not any(row.amount for row in rows)
+    assert not any(row.reward for row in rows)
 
 
 @pytest.mark.parametrize(
@@ -152,7 +209,7 @@ def test_text_without_a_number_never_gives_a_reward(pieces):
     ],
 )
 def test_scaling(text, factor, expected):
-    assert Scale(factor).apply(read_amount(text), 1000) == expected
+    assert Scale(factor).apply(text, -1000, 1000) == expected
 
 
 @pytest.mark.parametrize(
@@ -170,22 +227,7 @@ def test_scaling(text, factor, expected):
 )
 def test_a_decimal_is_never_rounded_coarsely(text, factor, cause):
     with pytest.raises(Unusable, match=cause):
-        Scale(factor).apply(read_amount(text), 1000)
-
-
-def test_a_point_may_group_thousands_where_commas_are_decimal():
-    (english,), (german,) = read(f"id,reward\n{A},2.000"), read(f"id;reward\n{A};2.000")
-    assert Scale(None).apply(english.amount, 1000) == (2, False)
-    with pytest.raises(Unusable, match="thousands"):
-        Scale(None).apply(german.amount, 1000)
-
-
-def test_full_marks_among_unscaled_decimals_are_not_taught_as_almost_nothing():
-    scale = Scale(None)
-    scale.notice(read_amount("0.73"))
-    with pytest.raises(Unusable, match="among decimals"):
-        scale.apply(read_amount("1"), 1000)
-    assert scale.apply(read_amount("1"), 1) == (1, False)
+        Scale(factor).apply(text, -1000, 1000)
 
 
 def test_a_file_is_never_taken_for_a_port(tmp_path):
