@@ -75,7 +75,6 @@ def test_a_reward_reaches_the_trial_that_was_meant(sheet, rewards):
         ("1\n0.4\n500", {3: 500}, "may be full marks"),
         ("reward\n500\n1.000", {1: 500}, "decimal or thousands"),
         ("reward,note\n5,\n,missed it\n7,", {1: 5, 3: 7}, "is empty"),
-        ("note,reward\nfine,5\nTotal:,5", {1: 5}, "may sum up"),
     ],
 )
 def test_what_could_mean_two_things_is_refused_with_its_cause(sheet, rewards, cause):
@@ -160,6 +159,7 @@ def test_a_reports_rows_that_wait_for_nothing_are_skipped():
         ("5\n\n7", "line 2 is empty"),
         ("reward;note\n;\n7;", "line 2 is empty"),
         ('reward\n5\n""\n7', "line 3 is empty"),
+        ("note,reward\nfine,5\nTotal:,5", "line 3: 'Total:' may sum up"),
         ("Tuesday\n5", "line 1 is no reward"),
         ("2026\nreward\n5", "line 2: there are rewards above this header"),
         (f'id,reward,note\n{A},7,"wobbly\n{B},8,\n', "line 2: a quote opens here"),

@@ -56,7 +56,7 @@ class Sheet:
         for line in self._lines:
             if not line.strip(_DELIMITERS + ' "') and not self._answers:
                 if (begun or self._names) and not gap:
-                    gap = f"line {self._number} is empty, and may be a trial left blank: write skip, or delete it"
+                    gap = f"line {self._number} is empty: if that is a trial, write skip, or else delete it"
             elif header := _header(line):
                 if begun and not (self._names or self._answers):
                     raise self._error("there are rewards above this header; put it first")
@@ -136,8 +136,8 @@ class Sheet:
                 raise Unusable(row.doubt)
         if any(cells[len(self._names) :]) and after[0][1]:
             raise Unusable("it has more cells than the header; write decimals with a point")
-        if row.trial is None and any(_SUMMARY.fullmatch(_key(cell)) for cell in cells):
-            raise Unusable(f"{quoted(line)} may sum up other rows; delete it, or change the note")
+        if row.trial is None and _SUMMARY.fullmatch(_key(cells[0])):
+            raise self._error(f"{quoted(cells[0])} may sum up other rows; delete the row, or change the note")
         return text
 
     def _by_name(self, row: Row, fields: list[tuple[str, str]]) -> str:
