@@ -18,7 +18,7 @@ _LONGEST_LABEL = 44
 
 def compare(plan: Plan, jobs: int | None, folder: Path, as_json: bool) -> None:
     """Run the plan, print what it shows, and write the files."""
-    parts = (re.sub(r"\W+", "-", part)[:20] for part in (plan.program.stem, plan.world.stem, plan.state))
+    parts = [re.sub(r"\W+", "-", part)[:20] for part in (plan.program.stem, plan.world.stem, plan.state)]
     names = ["-".join(("compare", *parts)) + ending for ending in (".png", ".csv", "-seeds.csv")]
     check_files(folder, names)
     _warn(plan.warnings)
