@@ -63,14 +63,11 @@ class Sheet:
                 (self._delimiter, self._names), title, gap = header, (0, ""), gap if begun else None
             elif not begun and _JSON_DOCUMENT.match(line):
                 raise self._error("this is one JSON document; write JSON Lines, an object a line")
-            elif (row := self._row(line)).is_prose and not begun and row.line < _MAX_TITLE_LINES:
-                title, gap = (
-                    (row.line, line),
-                    f"line {row.line} is no reward; put the header `reward` below it",
-                )
+            elif (row := self._row(line, begun)).is_prose and not begun and row.line < _MAX_TITLE_LINES:
+                title, gap = (row.line, line), _heading(row)
             else:
                 self._check_title(*title)
-                row.gap = None if line.startswith("{") else gap
+                row.gap = None if line.startswith("{") else gap or row.gap
                 begun, gap, title = True, None, (0, "")
                 yield row
         self._check_title(*title)
@@ -91,7 +88,7 @@ class Sheet:
         if len(_unheaded(line)) > 1:
             raise self._error(f"no column is called reward in {quoted(line)}; name one", number)
 
-    def _row(self, line: str) -> Row:
+    def _row(self, line: str, begun: bool) -> Row:
         row = Row(self._number, is_prose=self._answers)
         try:
             if line.startswith("{"):
@@ -99,6 +96,8 @@ class Sheet:
             else:
                 text = self._in_table(row, line) if len(self._names) > 1 else self._alone(row, line)
             row.is_prose &= not is_amount(text)
+            if text and not is_amount(text) and (" " in text or not begun):
+                row.gap = _heading(row)
             if text.lower() != "skip" and not (self._answers and text == "null"):
                 value_of(text)
                 row.reward = text
@@ -155,6 +154,10 @@ class Sheet:
             if TRIAL_ID.fullmatch(value) or (is_other and not self._answers):
                 raise self._error(f"the column {quoted(name)} cannot choose a trial; {_ID_CURE}")
         return rewards[0]
+
+
+def _heading(row: Row) -> str:
+    return f"line {row.line} is no reward: write skip if it is a trial, or put it above a header `reward`"
 
 
 def _key(name: str) -> str:
