@@ -1,4 +1,4 @@
-"""Asks the Pico's image what its core holds: `python tests/core_names.py` rewrites project/core_names.json."""
+"""Asks the Pico's image what its core holds. Run as a script, it rewrites project/core_names.json."""
 
 import ast
 import json
@@ -6,6 +6,18 @@ import json
 from tropism_host.project import board_names
 
 TYPES = ("str", "bytes", "bytearray", "int", "float", "list", "tuple", "dict", "set", "frozenset")
+HOMES = {**dict.fromkeys(TYPES, "builtins"), "deque": "collections", "array": "array"}
+# What is called with a keyword to see whether it takes any. None of it does anything with so few arguments.
+CALLED = ("builtins", "collections", "math", "random", "time", *HOMES)
+REFUSING = """
+def refusing(owner):
+    for name in dir(owner):
+        try:
+            name[0] == '_' or getattr(owner, name)(no_such_keyword=1)
+        except Exception as error:
+            if "doesn't take keyword" in str(error) or 'not implemented' in str(error):
+                yield name
+"""
 
 
 def modules_of(pico):
@@ -14,15 +26,21 @@ def modules_of(pico):
 
 
 def names_in(pico, expression):
-    names = ast.literal_eval(pico.execute(f"print(dir({expression}))"))
-    return sorted({name for name in names if not name.startswith("__")})
+    names = ast.literal_eval(pico.execute(f"print(list({expression}))"))
+    return " ".join(sorted({name for name in names if not name.startswith("__")}))
+
+
+def spelt(name):
+    return f"__import__({HOMES[name]!r}).{name}" if name in HOMES else f"__import__({name!r})"
 
 
 def measure(pico):
     core = [name for name in modules_of(pico) if name not in board_names.port_stubs()]
+    pico.execute(REFUSING)
     return {
-        "modules": {name: " ".join(names_in(pico, f"__import__({name!r})")) for name in core},
-        "types": {name: " ".join(names_in(pico, name)) for name in TYPES},
+        "modules": {name: names_in(pico, f"dir(__import__({name!r}))") for name in core},
+        "types": {name: names_in(pico, f"dir({spelt(name)})") for name in HOMES},
+        "without keywords": {name: names_in(pico, f"refusing({spelt(name)})") for name in CALLED},
     }
 
 

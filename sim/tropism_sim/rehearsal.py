@@ -1,31 +1,47 @@
 """Tries a program in the arena, so that its mistakes are named before it goes on a robot."""
 
+from functools import partial
 from pathlib import Path
 
 from tropism.bot import Bot
 from tropism.errors import ProgramError
-from tropism_host.project.board_files import load_board
-from tropism_host.project.programs import load_program
+from tropism.state import State
+from tropism_host.project.board_modules import NotSimulated
+from tropism_host.project.findings import Finding
+from tropism_host.project.loader import Loader
 from tropism_sim.testing import simulate
 
 WHOLE_SECONDS = 15
 SOLO_SECONDS = 4
 
 
-def rehearse(program: Path, board: str) -> None:
-    """Raises ProgramError, with file and line."""
-    chassis = load_board(board)
-    simulate(program, board=chassis, minutes=WHOLE_SECONDS / 60)
+def rehearse(program: Path, board: str | Path) -> list[Finding]:
+    """What shows as it runs. Raises ProgramError, with file and line, for a mistake that stops it."""
+    run = partial(simulate, program, board=board)
+    findings = []
+    try:
+        findings += run(minutes=WHOLE_SECONDS / 60).warnings
+        states = Loader().load_program(program)
+    except ProgramError as error:
+        # The check names a module that is missing, and only the board can say whether it has it.
+        if isinstance(error.__cause__, NotSimulated | ModuleNotFoundError):
+            return findings
+        raise
     # So short a run reaches few behaviours, so each is also run alone.
-    for state in load_program(program, lambda *_, **__: None):
+    for index, state in enumerate(states):
         for name, _ in state.behaviours:
             try:
-                alone = [state.replace(when=None)]
-                simulate(alone, board=chassis, minutes=SOLO_SECONDS / 60, force={state.name: name})
+                solo = run(minutes=SOLO_SECONDS / 60, edit=partial(_alone, index), force={state.name: name})
+                findings += [finding for finding in solo.warnings if finding.fatal]
             except ProgramError as error:
                 # Any other mistake may come only of running without the state's condition.
                 if _is_unknown_name(error.__cause__):
                     raise
+    return list({(finding.file, finding.line, finding.cure): finding for finding in findings}.values())
+
+
+def _alone(index: int, states: list[State]) -> list[State]:
+    return [states[index].replace(when=None)]
 
 
 def _is_unknown_name(error: BaseException | None) -> bool:

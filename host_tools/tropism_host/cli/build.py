@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tropism_host.views.terminal import out, plain, print_json
+from tropism_host.views.terminal import err, out, plain, print_json
 
 
 def build(
@@ -17,13 +17,19 @@ def build(
     ] = False,
     json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
-    """Write a board's whole filesystem into a folder."""
+    """Check a program, then write a board's whole filesystem into a folder."""
     from tropism_host.project import build as builder
     from tropism_host.project.board_files import find_board
+    from tropism_host.project.check import for_a_build, vet
     from tropism_host.project.compiler import PORTABLE, RP2040
+    from tropism_host.project.findings import refuse
     from tropism_host.project.programs import find_program
+    from tropism_sim.rehearsal import rehearse
 
     path, target = find_program(program), PORTABLE if portable else RP2040
+    refuse(findings := [for_a_build(finding) for finding in vet(path, board, rehearse)])
+    for finding in findings:
+        err.print(plain(f"warning: {finding}"))
     files = builder.build(path, board, target)
     builder.write_build(files, output, sources=[path, find_board(board)])
     sizes = {name: len(content) for name, content in files.items()}

@@ -1,10 +1,12 @@
 """Installs MicroPython on a board in BOOTSEL mode."""
 
 import errno
+import os
 import struct
 import time
-from collections.abc import Iterable
 from pathlib import Path
+
+from tropism_boards.chips import CHIPS
 
 from tropism.errors import TropismError
 from tropism_host.link import ports
@@ -13,7 +15,6 @@ MAX_BYTES = 64 << 20
 APPEAR_SECONDS = 30
 BLOCK = struct.Struct("<8s8xI8xI476s4x")  # magic, payload size, family, payload
 MAGIC = b"UF2\nWQ]\x9e"
-CHIPS = {0xE48BFF56: "RP2040", 0xE48BFF59: "RP2350", 0xE48BFF5A: "RP2350"}
 CURE = "Get the board's .uf2 file from micropython.org/download."
 
 
@@ -30,7 +31,8 @@ class Image:
         program = b"".join(payload[:length] for _, length, _, payload in blocks)
         if b"MicroPython" not in program or b"CircuitPython" in program:
             raise TropismError(f"{path} does not hold MicroPython. {CURE}")
-        self.chips = {CHIPS.get(family) for _, _, family, _ in blocks}
+        families = {family for _, _, family, _ in blocks}
+        self.chips = {chip.NAME for chip in CHIPS if families & {*chip.UF2_FAMILIES}}
 
     def _ends_on_its_last_block(self) -> bool:
         number, count = struct.unpack_from("<II", self.content, len(self.content) - BLOCK.size + 20)
@@ -43,16 +45,20 @@ def install_micropython(image: Image, board: ports.Found, port: str | None = Non
         return board.port()
     if board.name not in image.chips:
         raise TropismError(f"{image.path} is not for the {board.name} at {board.address}. {CURE}")
-    before = _addresses(ports.serial_boards())
+    before = _serial_ports()
     try:
-        Path(board.address, "firmware.uf2").write_bytes(image.content)
+        # Not `write_file`: this drive keeps no files, and takes each block as it comes.
+        with Path(board.address, "firmware.uf2").open("wb") as file:
+            file.write(image.content)
+            file.flush()
+            os.fsync(file.fileno())
     except OSError as error:
         # The board restarts on the last block, and takes its drive away while the file is still open.
         if error.errno in (errno.EACCES, errno.EROFS, errno.ENOSPC):
             raise
     deadline = time.monotonic() + APPEAR_SECONDS
     while time.monotonic() < deadline:
-        appeared = _addresses(ports.serial_boards()) - before
+        appeared = _serial_ports() - before
         if port and (port in appeared or Path(port).exists()):
             return port
         if not port and len(appeared) == 1:
@@ -64,5 +70,5 @@ def install_micropython(image: Image, board: ports.Found, port: str | None = Non
     )
 
 
-def _addresses(boards: Iterable[ports.Found]) -> set[str]:
-    return {board.address for board in boards}
+def _serial_ports() -> set[str]:
+    return {board.address for board in ports.serial_boards()}

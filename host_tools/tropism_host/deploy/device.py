@@ -14,10 +14,12 @@ from typing import Any
 import serial
 from mpremote.transport import TransportError
 from mpremote.transport_serial import SerialTransport
+from tropism_boards.chips import CHIPS
 
 from tropism.errors import TropismError
 from tropism_boards.calibration import FOLDER
 from tropism_host.link import ports
+from tropism_host.project.board_names import board_module
 from tropism_host.project.build import MAIN_MARK
 from tropism_host.project.compiler import Target
 
@@ -32,28 +34,37 @@ BACKUPS = f"{DATA}/backups"
 RAW_REPL = b"raw REPL; CTRL-B to exit\r\n"
 
 # PWM and the watchdog outlive the program that started them, and a soft reset can freeze a PWM pin high.
-# Each PWM pin goes back to its state at power-on, as does an output beside it: the bridge's other half.
-MAKE_SAFE = """
-import sys
-if sys.platform == 'rp2':
- import os
- from machine import Pin, mem32
- w, io, n = (0x400DB000, 0x40028004, 48) if 'RP2350' in os.uname()[4] else (0x4005B000, 0x40014004, 30)
- mem32[w] = 1 << 30
- mem32[w - 0x3000 + 0x1C] = 0
- f = [mem32[io + 8 * i] & 31 for i in range(n)]
- for i in [i for i in range(n) if f[i] in (4, 5) and 4 in f[max(0, i - 1):i + 2]]:
-  Pin(i, Pin.IN, Pin.PULL_DOWN)
+# Each PWM pin is driven low, as is an output beside it: the bridge's other half. A pull-down would not do,
+# since an RP2350's cannot hold a pin that was high.
+MAKE_SAFE = f"""
+import os, sys
+for name, watchdog, gpio, count in {[(c.NAME, c.WATCHDOG, c.GPIO, len(c.PWM_SLICES)) for c in CHIPS]}:
+ if sys.platform == 'rp2' and name in os.uname()[4]:
+  from machine import Pin, mem32
+  mem32[watchdog + 0x3000] = 1 << 30
+  mem32[watchdog + 0x1C] = 0
+  f = [mem32[gpio + 4 + 8 * i] & 31 for i in range(count)]
+  for i in [i for i in range(count) if f[i] in (4, 5) and 4 in f[max(0, i - 1):i + 2]]:
+   if f[i] == 4 or Pin(i).value() and 'OUT' in str(Pin(i)):
+    Pin(i, Pin.OUT, value=0)
 """
 IDENTIFY = "(i.name, i.version[:3], sys.platform, getattr(i, '_machine', ''), getattr(i, '_mpy', None))"
 HELPERS = """
-import machine, os
+import gc, machine, os
 from binascii import a2b_base64 as _un64, b2a_base64 as _to64, crc32 as _crc32
 def _is_dir(p):
  try:
   return bool(os.stat(p)[0] & 0x4000)
  except OSError:
   return None
+def _has(name):
+ try:
+  value = __import__(name.split('.')[0])
+  for part in name.split('.')[1:]:
+   value = getattr(value, part)
+  return True
+ except Exception:
+  return False
 def _make_dirs(p):
  if p and not _is_dir(p):
   _make_dirs(p.rpartition('/')[0])
@@ -171,6 +182,15 @@ class Device:
 
     def exists(self, path: str) -> bool:
         return self.evaluate(f"_is_dir({'/' + path!r})") is not None
+
+    def offers(self, name: str) -> bool:
+        """Whether a program could use this dotted name. A driver is only looked for, since it might act."""
+        folders = ("", "lib/") if not board_module(name.partition(".")[0]) else ()
+        paths = [top + name.replace(".", "/") + end for top in folders for end in ("", ".py", ".mpy")]
+        return any(map(self.exists, paths)) or bool(self.evaluate(f"_has({name!r})"))
+
+    def heap_bytes(self) -> int:
+        return int(self.evaluate("gc.mem_free() + gc.mem_alloc()"))
 
     def read_file(self, path: str) -> bytes | None:
         """None if there is no such file."""

@@ -1,14 +1,14 @@
 """Waiting for a robot that has just been reset."""
 
+import random
 import time
 
 import serial
 
 from tropism.errors import TropismError
-from tropism.link import wire
 from tropism_host.events import Hello
 from tropism_host.link import ports
-from tropism_host.link.decoder import Decoder
+from tropism_host.link.client import Client
 
 GREETING_SECONDS = 120
 PROMPT = b"\r\n>>> "
@@ -50,23 +50,16 @@ def _find_again(port: str, serial_number: str | None) -> str:
 
 
 def _listen(line: serial.Serial, deadline: float) -> Hello:
-    """A greeting sent before the port opened is lost, so ask too; ever less often, to let the robot boot."""
-    decoder, recent = Decoder(), b""
-    patience = 0.25
-    ask_at = time.monotonic() + patience
+    client, recent = Client(random.SystemRandom().randrange(1, 2**29)), b""
     while (now := time.monotonic()) < deadline:
-        data = line.read(4096)
-        decoder.feed(data, time.time())
-        if decoder.hello:
-            return decoder.hello
+        client.receive(data := line.read(4096), time.time())
+        if client.hello:
+            return client.hello
         recent = (recent + data)[-len(PROMPT) :]
         if recent == PROMPT and not data:
             raise TropismError(
                 f"The files are on the board at {line.port}, but its main.py has ended. "
                 "To see why, run `mpremote repl` and press Ctrl-D."
             )
-        if now > ask_at and (request := decoder.wanted()):
-            line.write(b"\n" + wire.encode("-", request))
-            patience *= 2
-            ask_at = now + patience
+        line.write(client.to_send(int(now)))  # once a second at most, since a booting robot reads nothing
     raise TimeoutError("it stayed silent")

@@ -8,7 +8,7 @@ import json
 import math
 import posixpath
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from tropism.errors import TropismError
 from tropism_host.deploy.device import DATA, Device, Digest, digest
@@ -28,8 +28,7 @@ Progress = Callable[[int, int], None]
 """Gets the bytes copied so far, and their total."""
 
 
-@dataclass
-class Changes:
+class Changes(NamedTuple):
     """By their paths on the board."""
 
     copied: list[str]

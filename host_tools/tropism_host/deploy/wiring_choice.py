@@ -26,6 +26,11 @@ def choose_board(device: Device, named: str | None, folders: Iterable[Path] = (P
     A board file that was last flashed is looked for in `folders`.
     """
     is_xrp = device.machine.startswith(XRP_MACHINE)
+    if device.machine.startswith("Pololu") and (not named or profile_module(named)):
+        raise TropismError(
+            f"The board on {device.port} is a {device.machine}, which Tropism has no profile for. "
+            "Nothing was changed."
+        )
     board = named or _last_flashed(device, folders) or ("xrp" if is_xrp else _ask(device))
     if is_xrp and profile_module(board) not in (None, profile_module("xrp")):
         raise TropismError(

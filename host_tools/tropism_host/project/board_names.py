@@ -35,9 +35,15 @@ def module_names(module: str) -> frozenset[str]:
     return frozenset(names)
 
 
+@cache
 def type_names() -> dict[str, list[str]]:
     """The methods of str, list and their kin."""
     return {kind: names.split() for kind, names in _core()["types"].items()}
+
+
+def refuses_keywords(owner: str, name: str) -> bool:
+    """Whether a function of a module, or a method of a type, takes its arguments by position only."""
+    return name in _core()["without keywords"].get(owner, "").split()
 
 
 @cache

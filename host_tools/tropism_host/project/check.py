@@ -1,12 +1,98 @@
 """The one verdict on a program: what would go wrong on a robot, and a student's usual slips."""
 
+import ast
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
-from tropism_host.project.findings import Finding
-from tropism_host.project.source import Source
+from tropism_host.project.board_files import find_board, profile_module
+from tropism_host.project.board_names import board_module
+from tropism_host.project.compiler import RP2040, CompileError, compile_module
+from tropism_host.project.costs import FREE_HEAP
+from tropism_host.project.findings import Finding, refuse
+from tropism_host.project.lacks import Lacks
+from tropism_host.project.slips import slips_at
+from tropism_host.project.source import Function, Source, mentions
+
+Rehearsal = Callable[[Path, str | Path], list[Finding]]
+"""Runs a program with a board's sensors. It raises ProgramError, or gives what it has found on the way."""
+
+_COMPILING_BYTES = 8  # of heap for each node of a file's tree, at the least
 
 
 def check_project(program: Path, board: str | Path | None = None) -> list[Finding]:
     """Reads the files, and runs nothing. `board` is a profile's name or a user's file."""
-    Source(program)
-    return []
+    own_board = [find_board(board)] if board and not profile_module(board) else []
+    sources = [Source(path) for path in (program, *own_board)]
+    findings = {finding for source in sources for finding in _compile(source)}
+    lacks = {source: Lacks(source) for source in sources}
+    for source, node in _in_use(sources):
+        findings.update(lacks[source].at(node), slips_at(source, node))
+    return sorted(findings)
+
+
+def vet(program: Path, board: str | Path | None, rehearse: Rehearsal) -> list[Finding]:
+    """Check, and rehearse if the board is known. Raises ProgramError for what no board could run, and returns the rest."""
+    findings = check_project(program, board)
+    if board and not any(map(_is_hopeless, findings)):
+        findings = sorted({*findings, *rehearse(program, board)})
+    if any(map(_is_hopeless, findings)):
+        refuse(findings)
+    return findings
+
+
+def for_a_build(finding: Finding) -> Finding:
+    """With no board to ask, a module that the desktop lacks too is taken for a driver in the board's /lib."""
+    top = finding.lacks.partition(".")[0]
+    is_driver = top and not (board_module(top) or find_spec(top))
+    return replace(finding, fatal=False) if is_driver else finding
+
+
+def _is_hopeless(finding: Finding) -> bool:
+    return finding.fatal and not (finding.lacks or finding.heap_bytes)
+
+
+def _compile(source: Source) -> Iterator[Finding]:
+    try:
+        compile_module(source.text, source.path.name, RP2040)
+    except CompileError as error:
+        yield Finding(source.path, error.line, error.problem, error.cure)
+    nodes = [node for node in source.parents if isinstance(node, ast.expr | ast.stmt)]
+    # The text of a docstring is never kept.
+    texts = [
+        node.value
+        for node in nodes
+        if isinstance(node, ast.Constant) and not isinstance(source.parents[node], ast.Expr)
+    ]
+    size = _COMPILING_BYTES * len(nodes) + sum(
+        len(text) for text in set(texts) if isinstance(text, str | bytes)
+    )
+    if size > FREE_HEAP:
+        problem = (
+            f"compiling this file takes at least {size // 1000} kB of heap, more than a Pico has to spare"
+        )
+        yield source.finding(
+            max(source.tree.body, key=lambda node: len(ast.dump(node))),
+            problem,
+            "Shorten it",
+            heap_bytes=size,
+        )
+
+
+def _in_use(sources: list[Source]) -> Iterator[tuple[Source, ast.AST]]:
+    """What a board may run: all but the functions and classes that nothing which it runs mentions."""
+    unused = [(source, node) for source in sources for node in source.tree.body]
+    mentioned: set[str] = set()
+    while used := [pair for pair in unused if not _is_unmentioned(pair[1], mentioned)]:
+        unused = [pair for pair in unused if _is_unmentioned(pair[1], mentioned)]
+        for source, statement in used:
+            nodes = list(source.on_board([statement]))
+            mentioned |= mentions(nodes) | {node.name for node in nodes if isinstance(node, ast.alias)}
+            yield from ((source, node) for node in nodes)
+
+
+def _is_unmentioned(node: ast.AST, mentioned: set[str]) -> bool:
+    return (
+        isinstance(node, Function | ast.ClassDef) and not node.decorator_list and node.name not in mentioned
+    )

@@ -4,7 +4,7 @@ import re
 import subprocess
 import tempfile
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import tropism
@@ -21,6 +21,14 @@ ARCHITECTURES = (
 )
 FOR_TYPE_CHECKERS = ("tropism/interfaces.py", "tropism/exports.py")
 NATIVE_DECORATOR = re.compile(r"^[ \t]*@micropython\.(viper|native)\b.*$", re.MULTILINE)
+
+
+class CompileError(ProgramError):
+    cure = "Write it more plainly"
+
+    def __init__(self, name: str, line: int, reason: str) -> None:
+        self.line, self.problem = line, f"MicroPython cannot compile this ({reason})"
+        super().__init__(f"{name}, line {line}: {self.problem}. {self.cure}.")
 
 
 @dataclass(frozen=True)
@@ -65,15 +73,26 @@ def compile_module(source: str, name: str, target: Target) -> tuple[str, bytes]:
 
 def library(target: Target) -> dict[str, bytes]:
     """The packages `tropism` and `tropism_boards`, by their paths on a board: "lib/tropism/rng.mpy"."""
-    files = {}
-    for package in (tropism, tropism_boards):
-        folder = Path(package.__path__[0])
-        for path in sorted(folder.rglob("*.py")):
-            name = path.relative_to(folder.parent).as_posix()
-            if name not in FOR_TYPE_CHECKERS:
-                built, content = compile_module(path.read_text(encoding="utf-8"), name, target)
-                files["lib/" + built] = content
-    return files
+    built = (
+        compile_module(path.read_text(encoding="utf-8"), name, target)
+        for name, path in _library_sources().items()
+    )
+    return {"lib/" + name: content for name, content in built}
+
+
+@cache
+def library_modules() -> set[str]:
+    return {
+        name.removesuffix(".py").removesuffix("/__init__").replace("/", ".") for name in _library_sources()
+    }
+
+
+def _library_sources() -> dict[str, Path]:
+    folders = [Path(package.__path__[0]) for package in (tropism, tropism_boards)]
+    paths = {
+        path.relative_to(top.parent).as_posix(): path for top in folders for path in sorted(top.rglob("*.py"))
+    }
+    return {name: path for name, path in paths.items() if name not in FOR_TYPE_CHECKERS}
 
 
 def _mpy_cross(source: str, name: str, arch: str | None) -> bytes:
@@ -87,7 +106,5 @@ def _mpy_cross(source: str, name: str, arch: str | None) -> bytes:
         complaint = process.communicate()[1].decode(errors="replace").strip()
         if process.returncode:
             line = re.search(r", line (\d+)", complaint)
-            place = f"{name}, line {line[1]}" if line else name
-            reason = complaint.rpartition("\n")[2]
-            raise ProgramError(f"{place}: MicroPython cannot compile this ({reason}). Write it more plainly.")
+            raise CompileError(name, int(line[1]) if line else 1, complaint.rpartition("\n")[2])
         return made.read_bytes()

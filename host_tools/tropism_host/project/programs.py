@@ -13,7 +13,7 @@ from tropism_host.files import find_file, read_text
 
 FIRMWARE = Path(tropism.__file__).parent
 SHIPPED = FIRMWARE / "programs"
-_IMPORT_CURE = ". A program is one file, which may import tropism and what both Python and MicroPython have."
+_IMPORT_CURE = ". The file is read on the desktop too: import a driver that only the robot has in a Custom sensor's function."
 _DESKTOP_PACKAGES = (Path(__file__).parents[1], Path(find_spec("tropism_sim").origin).parent)  # type: ignore[union-attr, arg-type]
 _NEVER_TO_BLAME = (FIRMWARE, *_DESKTOP_PACKAGES, Path(sysconfig.get_path("stdlib")))
 

@@ -1,11 +1,19 @@
-"""One of a user's files, parsed."""
+"""One of a user's files, parsed, and what can be told of it without running it."""
 
 import ast
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
 from tropism.errors import ProgramError
 from tropism_host.files import read_text
+from tropism_host.project.board_names import board_module, module_names
 from tropism_host.project.findings import Finding
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+_ABOUT_THE_PLATFORM = {"implementation", "platform", "uname", "hasattr", "version_info", "TYPE_CHECKING"}
 
 
 class Source:
@@ -13,26 +21,166 @@ class Source:
         self.path = path
         self.text = read_text(path)
         try:
-            self.tree = ast.parse(self.text)
+            self.tree = ast.parse(self.text, path)
         except SyntaxError as error:
             kind = type(error).__name__
             raise ProgramError(f"{path}, line {error.lineno or 1}: {kind}: {error.msg}") from error
         except (ValueError, RecursionError, MemoryError) as error:
             raise ProgramError(f"{path} cannot be read as Python ({error}).") from error
+        self.parents = {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
+        self.bindings: dict[str, list[ast.AST]] = defaultdict(list)
+        """For each name, in whatever scope, all that gives it a value: an expression, `def` or import."""
+        for node, parent in self.parents.items():
+            match node, parent:
+                case ast.Name(name, ast.Store()), ast.Assign() | ast.AnnAssign():
+                    self.bindings[name].append(parent.value or node)
+                case ast.alias(name, other), _:
+                    self.bindings[other or name.partition(".")[0]].append(node)
+                case (ast.Name(name, ast.Store()) | ast.arg(name) | ast.ExceptHandler(_, str(name)), _):
+                    self.bindings[name].append(node)
+                case (ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name), _):
+                    self.bindings[name].append(node)
+        self.bindings = dict(self.bindings)
+
+    def finding(self, node: ast.AST, problem: str, cure: str, **details: Any) -> Finding:
+        return Finding(self.path, getattr(node, "lineno", 1), problem, cure, **details)
+
+    def around(self, node: ast.AST) -> Iterator[ast.AST]:
+        while node in self.parents:
+            yield (node := self.parents[node])
+
+    def meaning(self, node: ast.AST | None) -> ast.AST | None:
+        """What a name stands for, if the file binds it only once. Any other node is itself."""
+        if not isinstance(node, ast.Name):
+            return node
+        bound = self.bindings.get(node.id, [])
+        return bound[0] if len(bound) == 1 else None
+
+    def origin(self, node: ast.AST) -> str:
+        """The dotted name of something imported or built in, such as "time.sleep", or else ""."""
+        match node:
+            case ast.Attribute(owner, name) if self.origin(owner):
+                return f"{self.origin(owner)}.{name}"
+            case ast.Name(name):
+                origins = {
+                    self.origin(bound) if isinstance(bound, ast.alias) else ""
+                    for bound in self.bindings.get(name, ())
+                }
+                return "" if len(origins) > 1 else next(iter(origins), f"builtins.{name}")
+            case ast.alias(name, other):
+                if isinstance(parent := self.parents[node], ast.ImportFrom):
+                    module = "." * parent.level + (parent.module or "")
+                    return f"{board_module(module) or module}.{name}"
+                return board_module(name) or (name if other else name.partition(".")[0])
+        return ""
+
+    def value(self, node: ast.AST | None) -> Any:
+        """What a plain expression comes to on a board, or None if only a run would tell."""
+        try:
+            return self._evaluate(node)
+        except Exception:
+            return None
+
+    def _evaluate(self, node: Any) -> Any:
+        names: dict[str, Any] = {"TYPE_CHECKING": False, "__name__": "", "hasattr": hasattr, "const": int}
+        for name in (part for part in ast.walk(node) if isinstance(part, ast.Name) and part.id not in names):
+            if (module := self.origin(name)) == "sys":
+                names[name.id] = SimpleNamespace(
+                    implementation=SimpleNamespace(name="micropython"), platform="rp2"
+                )
+            elif board_module(module):
+                names[name.id] = SimpleNamespace(**dict.fromkeys(module_names(module), _Unknown()))
+            elif isinstance(self.meaning(name), ast.Constant | ast.BinOp | ast.Compare | ast.Call):
+                names[name.id] = self._evaluate(self.meaning(name))
+        return eval(compile(ast.Expression(node), "", "eval"), {"__builtins__": {}, **names})
+
+    def on_board(self, nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
+        """These nodes and all in them, but for what a board would not run, or may well not."""
+        waiting = list(nodes)[::-1]
+        while waiting:
+            yield (node := waiting.pop())
+            fields = dict(ast.iter_fields(node))
+            for name in self._passed_over(node):
+                fields.pop(name, None)
+            for field in fields.values():
+                waiting += reversed(list(self._until_the_end(field if isinstance(field, list) else [field])))
+
+    def _passed_over(self, node: ast.AST) -> tuple[str, ...]:
+        match node:
+            case ast.If(test) | ast.IfExp(test) if (holds := self.value(test)) is not None:
+                return ("orelse",) if holds else ("body",)
+            case ast.If(test) | ast.IfExp(test) if self._asks_the_platform(test):
+                return ("body", "orelse")
+            case ast.BoolOp() if self._asks_the_platform(node):
+                return ("values",)
+            case ast.ExceptHandler() if self._is_for_the_desktop(node):
+                return ("type", "body")
+            case ast.keyword("model"):
+                return ("value",)
+        return ("annotation", "returns")
+
+    def _is_for_the_desktop(self, handler: ast.ExceptHandler) -> bool:
+        """Whether it is there for the case that a module or a name is missing."""
+        tried = getattr(self.parents[handler], "body", ())
+        caught = mentions(ast.walk(handler.type or ast.Pass()))
+        return bool(caught & {"AttributeError", "NameError"}) or any(
+            isinstance(step, ast.Import | ast.ImportFrom) for step in tried
+        )
+
+    def _until_the_end(self, block: list[Any]) -> Iterator[ast.AST]:
+        for node in block:
+            if isinstance(node, ast.AST):
+                yield node
+            if isinstance(node, ast.If) and isinstance(node.body[-1], ast.Return):
+                holds = self.value(node.test)
+                if holds or (holds is None and self._asks_the_platform(node.test)):
+                    return
+
+    def _asks_the_platform(self, test: ast.AST) -> bool:
+        """It may ask through a flag, such as one that is set where an import fails."""
+        flags = [bound for name in mentions(ast.walk(test)) for bound in self.bindings.get(name, ())]
+        flags = [bound for bound in flags if isinstance(bound, ast.expr)]
+        asked = mentions(part for node in (test, *flags) for part in ast.walk(node))
+        handlers = (
+            node for bound in flags for node in self.around(bound) if isinstance(node, ast.ExceptHandler)
+        )
+        return bool(asked & _ABOUT_THE_PLATFORM) or any(map(self._is_for_the_desktop, handlers))
 
     def is_guarded(self, line: int, error: type[Exception]) -> bool:
         """Whether the line is in a `try` that catches `error`."""
         return any(
-            node.lineno <= line < node.handlers[0].lineno
-            for node in ast.walk(self.tree)
-            if isinstance(node, ast.Try) and any(_catches(handler, error) for handler in node.handlers)
+            node.lineno <= line < handler.lineno
+            and line <= (node.body[-1].end_lineno or 0)
+            and _catches(handler, error)
+            for handler, node in self.parents.items()
+            if isinstance(handler, ast.ExceptHandler) and isinstance(node, ast.Try)
         )
 
-    def long_wait(self, line: int) -> Finding:
-        problem = "this waits for so long that the watchdog would reset the robot"
-        return Finding(self.path, line, problem, "To wait, write `yield bot.drive(0, 0, ms=...)`")
+
+class _Unknown:
+    def __bool__(self, *_: object) -> bool:
+        raise LookupError
+
+    __eq__ = __ne__ = __bool__
 
 
-def _catches(handler: ast.ExceptHandler, error: type[Exception]) -> bool:
-    names = [kind.__name__ for kind in error.__mro__]
-    return not handler.type or any(getattr(node, "id", "") in names for node in ast.walk(handler.type))
+def mentions(nodes: Iterable[ast.AST]) -> set[str]:
+    return {getattr(node, "id", None) or getattr(node, "attr", "") for node in nodes}
+
+
+def own_nodes(*nodes: ast.AST) -> Iterator[ast.AST]:
+    """These nodes and all in them, but for the bodies of functions that they define."""
+    for node in nodes:
+        yield node
+        if not isinstance(node, Function | ast.Lambda):
+            yield from own_nodes(*ast.iter_child_nodes(node))
+
+
+def yields(*nodes: ast.AST) -> list[ast.Yield | ast.YieldFrom]:
+    return [node for node in own_nodes(*nodes) if isinstance(node, ast.Yield | ast.YieldFrom)]
+
+
+def _catches(handler: ast.ExceptHandler, error: type[BaseException]) -> bool:
+    return not handler.type or bool(
+        mentions(ast.walk(handler.type)) & {kind.__name__ for kind in error.__mro__}
+    )

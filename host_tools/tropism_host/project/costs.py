@@ -1,0 +1,201 @@
+"""What running a program would cost a Pico, in time, stack and heap.
+
+The figures are the least that were measured on the emulated Pico, so that what works is never refused.
+"""
+
+import ast
+import sys
+import traceback
+from array import array
+from collections import deque
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from tropism_host.project.board_modules import Clock
+from tropism_host.project.findings import Finding
+from tropism_host.project.source import Source
+
+WATCHDOG_MS = 700
+PICO_HEAP = 246_000
+FREE_HEAP = 170_000  # what the library leaves of it
+MAX_DEPTH = 25
+BLOCK_US, NODE_US, CALL_US = 2.5, 0.5, 4
+LONG_WAIT = "the robot would go 0.7 s without a yield here, and its watchdog would reset it"
+WAIT_CURE = "To wait, write `yield bot.drive(0, 0, ms=...)`; in long work, yield now and then"
+_OUTLOOK_MS = 30 * 60_000
+_LARGEST_HEAP = 8 << 20
+_CONTAINERS = (list, tuple, set, frozenset, deque)
+_MAKERS = {"list", "tuple", "set", "dict", "sorted", "bytes", "bytearray", "array"}
+
+Value = TypeVar("Value")
+
+
+class Meter:
+    """A program reports to it as it runs, once `wire` has put the calls in. It finds each fault once."""
+
+    def __init__(self, clock_ms: Callable[[], float]) -> None:
+        self.clock = Clock(clock_ms, self._mind_watchdog)
+        self.sources: dict[str, Source] = {}
+        self.armed = False
+        """Whether the watchdog runs, which it does not while a program loads."""
+        self._clock_ms = clock_ms
+        self._found: dict[str, Finding] = {}
+        self._unbilled_us = 0.0
+        self._loaded: dict[tuple[str, str], int] = {}
+
+    def place(self) -> tuple[Source, int] | None:
+        """The innermost line of the user's that is running."""
+        for frame, line in traceback.walk_stack(sys._getframe()):
+            if source := self.sources.get(frame.f_code.co_filename):
+                return source, line
+        return None
+
+    def spend(self, us: float) -> bool:
+        self._unbilled_us += us
+        if self._unbilled_us > 1000:
+            self.clock.wait_us(self._unbilled_us)
+            self._unbilled_us = 0
+        return True
+
+    def enter(self, us: float) -> None:
+        self.spend(us)
+        frame, depth = sys._getframe(1), 1
+        while depth <= MAX_DEPTH and frame.f_back and frame.f_back.f_code.co_filename in self.sources:
+            frame, depth = frame.f_back, depth + 1
+        if depth > MAX_DEPTH:
+            self._note(
+                "stack", f"calls nest more than {MAX_DEPTH} deep here, which a board cannot do", "Use a loop"
+            )
+
+    def weigh(self, value: Value) -> Value:
+        if "heap" not in self._found and (size := _weight([value], set())) > FREE_HEAP:
+            self._note("heap", *_too_heavy("this", size), heap_bytes=size)
+        return value
+
+    def arm(self, modules: list[dict[str, Any]]) -> None:
+        """These modules have loaded, and time begins."""
+        self.clock.end_boot()
+        self.armed, self._loaded = True, _weights(modules)
+
+    def findings(self, modules: list[dict[str, Any]]) -> list[Finding]:
+        sizes = _weights(modules)
+        total, growth = sum(sizes.values()), {key: sizes[key] - self._loaded.get(key, 0) for key in sizes}
+        if total > FREE_HEAP:
+            file, name = max(sizes, key=sizes.__getitem__)
+            heap = self._at(
+                file, name, *_too_heavy(f"with {name}, the program's data", total), heap_bytes=total
+            )
+        elif total + sum(growth.values()) * _OUTLOOK_MS / max(1000, self._clock_ms()) > 2 * FREE_HEAP:
+            file, name = max(growth, key=growth.__getitem__)
+            problem = f"{name} grows, and at this rate would fill a Pico's heap within half an hour"
+            heap = self._at(file, name, problem, "Keep only its newest entries", fatal=False)
+        else:
+            return list(self._found.values())
+        return list(({"heap": heap} | self._found).values())
+
+    def _at(self, file: str, name: str, problem: str, cure: str, **details: Any) -> Finding:
+        source = self.sources[file]
+        return source.finding(source.bindings.get(name, [source.tree])[0], problem, cure, **details)
+
+    def _mind_watchdog(self) -> None:
+        if self.armed and self.clock.ahead_ms() >= WATCHDOG_MS:
+            self._note("watchdog", LONG_WAIT, WAIT_CURE)
+
+    def _note(self, kind: str, problem: str, cure: str, **details: Any) -> None:
+        if kind not in self._found and (place := self.place()):
+            self._found[kind] = Finding(place[0].path, place[1], problem, cure, **details)
+
+
+def wire(source: Source) -> ast.Module:
+    """The file as it is run: reporting to `__meter__`, and without annotations, which a board ignores."""
+    tree = ast.parse(source.text)
+    compiled = {part for node in ast.walk(tree) if _is_machine_code(node) for part in ast.walk(node)}
+    for node in list(ast.walk(tree)):
+        for field, value in ast.iter_fields(node):
+            if field in ("annotation", "returns") and value:
+                setattr(node, field, ast.copy_location(ast.Constant(None), value))
+            elif field in ("value", "body") and _makes_data(value):
+                setattr(node, field, _report("weigh", value, value))
+        if node in compiled:
+            continue
+        if isinstance(node, ast.comprehension):
+            node.ifs.insert(0, _report("spend", ast.Constant(BLOCK_US), node.iter))
+        elif isinstance(node, ast.FunctionDef | ast.For | ast.While):
+            call = _report(
+                "enter" if isinstance(node, ast.FunctionDef) else "spend",
+                ast.Constant(_time_us(node.body)),
+                node,
+            )
+            node.body.insert(0, ast.copy_location(ast.Expr(call), call))
+    return ast.fix_missing_locations(tree)
+
+
+def _report(method: str, argument: ast.expr, at: ast.expr | ast.stmt) -> ast.Call:
+    call = ast.Call(ast.Attribute(ast.Name("__meter__", ast.Load()), method, ast.Load()), [argument], [])
+    call.lineno = call.end_lineno = at.lineno
+    call.col_offset = call.end_col_offset = at.col_offset
+    return call
+
+
+def _is_machine_code(node: ast.AST) -> bool:
+    return any(ast.unparse(mark).startswith("micropython.") for mark in getattr(node, "decorator_list", ()))
+
+
+def _makes_data(node: object) -> bool:
+    match node:
+        case (
+            ast.ListComp()
+            | ast.DictComp()
+            | ast.SetComp()
+            | ast.BinOp(ast.List() | ast.Tuple() | ast.Constant(str() | bytes()), ast.Mult())
+        ):
+            return True
+        case ast.Call(ast.Name(name) | ast.Attribute(_, name)):
+            return name in _MAKERS
+    return False
+
+
+def _time_us(block: list[ast.stmt]) -> float:
+    """Of the part that always runs."""
+    always = [getattr(step, "test", None) if hasattr(step, "body") else step for step in block]
+    parts = [part for step in always if step for part in ast.walk(step) if isinstance(part, ast.expr)]
+    return BLOCK_US + sum(CALL_US if isinstance(part, ast.Call) else NODE_US for part in parts)
+
+
+def _weights(modules: list[dict[str, Any]]) -> dict[tuple[str, str], int]:
+    """Of each global, by its file and name."""
+    seen: set[int] = set()
+    return {
+        (names["__file__"], name): _weight([value], seen)
+        for names in modules
+        for name, value in list(names.items())
+        if not name.startswith("__")
+    }
+
+
+def _weight(waiting: list[Any], seen: set[int]) -> int:
+    """The bytes that these values take in a board's heap, which it gives out in blocks of 16."""
+    total = 0
+    while waiting and total < 2 * _LARGEST_HEAP:
+        value = waiting.pop()
+        if isinstance(value, int) or id(value) in seen:
+            continue
+        seen.add(id(value))
+        if isinstance(value, float):
+            total += 16
+        elif isinstance(value, str | bytes | bytearray | array):
+            total += 16 + len(value) * min(4, getattr(value, "itemsize", 1))
+        elif isinstance(value, (dict, *_CONTAINERS)):
+            items = [*value, *value.values()] if isinstance(value, dict) else value
+            total += 16 + 4 * len(items)
+            waiting += items
+        elif "__meter__" in getattr(type(value).__init__, "__builtins__", ()):  # of a class of the user's
+            waiting.append(getattr(value, "__dict__", 0))
+    return total
+
+
+def _too_heavy(what: str, size: int) -> tuple[str, str]:
+    problem = (
+        f"{what} takes at least {size // 1000} kB of heap, and a Pico has {FREE_HEAP // 1000} kB to spare"
+    )
+    return problem, "Keep less, or keep numbers in an `array` or a `bytearray`"
