@@ -14,9 +14,9 @@ import pytest
 from serial.tools.list_ports_common import ListPortInfo
 
 import interpreters
-from tropism.storage import memory_file
 from tropism_host import cli
 from tropism_host.link import ports
+from tropism_host.runs import memories
 from tropism_sim.endpoint import open_endpoint
 
 SERIAL_BUFFER = 4096
@@ -26,7 +26,7 @@ STEP_MS = 2
 def memory_of(trials, name="spiral"):
     behaviours = {name: {"tries": trials, "trials": trials, "total": 1500 * trials, "own": []}}
     state = {"policy": "UCB1", "settings": {}, "rewards": [0, 3], "shared": [], "behaviours": behaviours}
-    return json.dumps(memory_file.document({"forage": state})).encode()
+    return memories.encode({"forage": state})
 
 
 class UnixBoard:

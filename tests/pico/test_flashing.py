@@ -11,7 +11,7 @@ import pytest
 from rig import Rig, only_in_a_sweep
 from stand_ins import memory_of, plugged_in
 from tropism.errors import TropismError
-from tropism.storage import memory_file
+from tropism_host.runs import memories
 from tropism_host.deploy import device as device_module
 from tropism_host.deploy import greeting
 from tropism_host.deploy.device import open_device
@@ -75,7 +75,7 @@ def test_forager_replaces_a_foreign_program_and_is_flashed_over_while_it_drives(
     assert (second["greeted"], second["copied"], second["backups"]) == (True, ["program.py"], {})
     assert pico.watchdog_resets == 2  # the two that were asked for
     assert not rig.duties()
-    assert memory_file.parse(pico.files()[PATH])["forage"]["behaviours"]["spiral"]["trials"] == 7
+    assert memories.parse(pico.files()[PATH])["forage"]["behaviours"]["spiral"]["trials"] == 7
 
 
 @only_in_a_sweep

@@ -45,7 +45,7 @@ for name, watchdog, gpio, count in {[(c.NAME, c.WATCHDOG, c.GPIO, len(c.PWM_SLIC
   mem32[watchdog + 0x1C] = 0
   f = [mem32[gpio + 4 + 8 * i] & 31 for i in range(count)]
   for i in [i for i in range(count) if f[i] in (4, 5) and 4 in f[max(0, i - 1):i + 2]]:
-   if f[i] == 4 or Pin(i).value() and 'OUT' in str(Pin(i)):
+   if f[i] == 4 or mem32[gpio + 8 * i] >> 13 & 1:
     Pin(i, Pin.OUT, value=0)
 """
 IDENTIFY = "(i.name, i.version[:3], sys.platform, getattr(i, '_machine', ''), getattr(i, '_mpy', None))"

@@ -33,7 +33,7 @@ def check_project(program: Path, board: str | Path | None = None) -> list[Findin
 
 
 def vet(program: Path, board: str | Path | None, rehearse: Rehearsal) -> list[Finding]:
-    """Check, and rehearse if the board is known. Raises ProgramError for what no board could run, and returns the rest."""
+    """Check, and rehearse if the board is known. What no board could run is a ProgramError."""
     findings = check_project(program, board)
     if board and not any(map(_is_hopeless, findings)):
         findings = sorted({*findings, *rehearse(program, board)})
@@ -43,7 +43,7 @@ def vet(program: Path, board: str | Path | None, rehearse: Rehearsal) -> list[Fi
 
 
 def for_a_build(finding: Finding) -> Finding:
-    """With no board to ask, a module that the desktop lacks too is taken for a driver in the board's /lib."""
+    """With no board to ask, a module that the desktop lacks too is taken for a driver in its /lib."""
     top = finding.lacks.partition(".")[0]
     is_driver = top and not (board_module(top) or find_spec(top))
     return replace(finding, fatal=False) if is_driver else finding

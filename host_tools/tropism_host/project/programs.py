@@ -13,27 +13,15 @@ from tropism_host.files import find_file, read_text
 
 FIRMWARE = Path(tropism.__file__).parent
 SHIPPED = FIRMWARE / "programs"
-_IMPORT_CURE = ". The file is read on the desktop too: import a driver that only the robot has in a Custom sensor's function."
+_IMPORT_CURE = (
+    ". This file is read on the desktop too: import a robot's own driver in a Custom sensor's function."
+)
 _DESKTOP_PACKAGES = (Path(__file__).parents[1], Path(find_spec("tropism_sim").origin).parent)  # type: ignore[union-attr, arg-type]
 _NEVER_TO_BLAME = (FIRMWARE, *_DESKTOP_PACKAGES, Path(sysconfig.get_path("stdlib")))
 
 
 def find_program(name_or_path: str | Path) -> Path:
     return find_file(name_or_path, "program", SHIPPED, ".py")
-
-
-def load_program(path: Path, printer: Callable[..., None] = print) -> list[State]:
-    """Run the file afresh, with `printer` as its `print`, and return its `STATES`."""
-    source = read_text(path)
-    names: dict[str, object] = {"__name__": "program", "__file__": str(path), "print": printer}
-    try:
-        exec(compile(source, str(path), "exec", dont_inherit=True), names)
-    except (Exception, SystemExit) as error:
-        raise explain(error, path) from error
-    states = names.get("STATES")
-    if not isinstance(states, list | tuple):
-        raise ProgramError(f"{path} needs a list called STATES. `tropism new` writes an example.")
-    return list(states)
 
 
 def explain(error: BaseException, program: Path | None) -> ProgramError:
