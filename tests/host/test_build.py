@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tropism.errors import TropismError
-from tropism_host.project.build import build, write_build
+from tropism_host.project.build import build, program_name, write_build
 from tropism_host.project.compiler import PORTABLE, RP2040, SOURCE
 from tropism_host.project.programs import find_program
 
@@ -53,6 +53,12 @@ def test_main_lowers_the_motor_pins_even_without_a_library(monkeypatch, fake, bo
     with pytest.raises(ImportError):
         exec(main, {})
     assert chip.levels == dict.fromkeys(pins, 0)
+
+
+def test_a_build_bears_its_programs_name(tmp_path):
+    (path := tmp_path / "Робот 'one'.py").write_bytes(FORAGER.read_bytes())
+    assert program_name(build(path, "pico")) == "Робот 'one'"
+    assert program_name({"main.py": b"theirs"}) is None
 
 
 def test_an_own_board_goes_along(tmp_path):

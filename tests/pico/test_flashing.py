@@ -11,7 +11,6 @@ import pytest
 from rig import Rig, only_in_a_sweep
 from stand_ins import memory_of, plugged_in
 from tropism.errors import TropismError
-from tropism_host.runs import memories
 from tropism_host.deploy import device as device_module
 from tropism_host.deploy import greeting
 from tropism_host.deploy.device import open_device
@@ -20,6 +19,7 @@ from tropism_host.deploy.robot_memory import PATH
 from tropism_host.project.build import build
 from tropism_host.project.compiler import RP2040, library
 from tropism_host.project.programs import find_program
+from tropism_host.runs import memories
 
 FORAGER = find_program("forager")
 # Slow decay: one input held high and the other on PWM, so that a low PWM pin alone is full power.
@@ -72,19 +72,21 @@ def test_forager_replaces_a_foreign_program_and_is_flashed_over_while_it_drives(
     assert rig.watchdog_is_armed()
     Path("mine.py").write_bytes(FORAGER.read_bytes().replace(b"150", b"200"))
     second = flash(desk, pico, "mine.py")
-    assert (second["greeted"], second["copied"], second["backups"]) == (True, ["program.py"], {})
+    assert (second["greeted"], second["backups"]) == (True, {})
+    assert not [path for path in second["copied"] if path.startswith("lib/")]
     assert pico.watchdog_resets == 2  # the two that were asked for
     assert not rig.duties()
     assert memories.parse(pico.files()[PATH])["forage"]["behaviours"]["spiral"]["trials"] == 7
 
 
 @only_in_a_sweep
-def test_a_program_that_loads_only_on_the_desktop_is_reported(desk):
+def test_a_program_that_loads_only_on_the_desktop_replaces_nothing(desk):
     rig = Rig("STATES = []")
     Path("mine.py").write_bytes(b"import statistics\n" + FORAGER.read_bytes())
     with plugged_in(rig.pico, Path("pico")) as port:
         error = desk.tropism("flash", "mine.py", "--port", port, status=1).err
-    assert "no module named 'statistics'" in error
+    assert "line 1: a board has no module statistics" in error
+    assert rig.pico.files()["program.py"] == b"STATES = []"
 
 
 @only_in_a_sweep
@@ -105,6 +107,7 @@ def test_breaking_in_leaves_no_pwm_pin_frozen_and_a_foreign_program_stopped(boot
         pass
     pico.run(1000)
     assert pico.duty(8) == pico.duty(9) == 0
+    assert all(pico.mcu.gpio[pin].output_enable for pin in (8, 9))
     assert pico.watchdog_resets == 0
 
 

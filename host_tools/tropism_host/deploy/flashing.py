@@ -7,7 +7,7 @@ from pathlib import Path
 from tropism.errors import TropismError
 from tropism_host.deploy.bootsel import Image, install_micropython
 from tropism_host.deploy.device import Device, open_device
-from tropism_host.deploy.greeting import await_greeting, serial_number_at
+from tropism_host.deploy.greeting import await_greeting
 from tropism_host.deploy.install import install
 from tropism_host.deploy.wiring_choice import choose_board
 from tropism_host.events import Hello
@@ -92,7 +92,7 @@ class Flasher:
         outcome = Outcome(found.address)
         try:
             outcome.port = install_micropython(self._image, found, port) if self._image else found.port()
-            serial_number = serial_number_at(outcome.port)
+            serial_number = ports.serial_number_at(outcome.port)
             with open_device(outcome.port) as device:
                 self._copy(device, outcome)
             if device.can_reset:
