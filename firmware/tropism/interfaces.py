@@ -7,7 +7,6 @@ from tropism.bot import Bot
 
 Steps = Generator[float | None, None, None]
 """One run of a behaviour."""
-Manoeuvre = Steps
 Behaviour = Callable[[Bot], Steps]
 Message = tuple[object, ...]
 """A frame for the host: its kind, then its fields."""

@@ -44,13 +44,6 @@ class Learner:
         self._total: float = 0
         self.how = ""
 
-    @property
-    def lessons(self) -> int:
-        return self.chooser.updates
-
-    def steer(self, forced: "int | None", frozen: bool) -> None:
-        self.chooser.steer(forced, frozen)
-
     def behaviour(self) -> str:
         return self.names[self.arm]
 

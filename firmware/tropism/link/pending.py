@@ -104,6 +104,3 @@ class PendingTrials:
         )
         if fine is not None:
             learner.learn(claim.arm, claim.how, fine)
-
-
-Ledger = PendingTrials
