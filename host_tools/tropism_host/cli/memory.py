@@ -5,8 +5,6 @@ from typing import Annotated
 
 import typer
 
-from tropism.errors import TropismError
-
 app = typer.Typer(no_args_is_help=True, help="Show, copy or clear what a robot has learned. This stops it.")
 
 Port = Annotated[str | None, typer.Option(help="The serial port, if there are several.")]
@@ -20,18 +18,11 @@ def show(
     json: Json = False,
 ) -> None:
     """Show each behaviour's trials and mean reward."""
-    from tropism_host.deploy.robot_memory import open_memory
-    from tropism_host.runs.memories import read_memory
-    from tropism_host.views.memory import print_memory
+    from tropism_host.deploy.robot_memory import show_memory
 
     if file and port:
         raise typer.BadParameter("give a file or --port, not both")
-    if file:
-        states = read_memory(file)
-    else:
-        with open_memory(port) as memory:
-            states = memory.read()
-    print_memory(states, json)
+    show_memory(file, port, json)
 
 
 @app.command()
@@ -45,19 +36,9 @@ def export(
     json: Json = False,
 ) -> None:
     """Copy the robot's memory to a file."""
-    from tropism_host.deploy.robot_memory import open_memory
-    from tropism_host.files import check_output, write_file
-    from tropism_host.runs.memories import encode
-    from tropism_host.views.memory import print_outcome
+    from tropism_host.deploy.robot_memory import export_memory
 
-    check_output(file, overwrite)
-    with open_memory(port) as memory:
-        states = memory.read_backup(backup) if backup else memory.read()
-    if not states:
-        raise TropismError("The robot has learned nothing yet, so no file was written. Let it run first.")
-    check_output(file, overwrite)
-    write_file(file, encode(states))
-    print_outcome(f"Wrote {file}", states, None, json)
+    export_memory(file, port, backup, overwrite, json)
 
 
 @app.command("import")
@@ -68,21 +49,13 @@ def import_(
 ) -> None:
     """Replace the robot's memory with a file's, keeping a backup."""
     from tropism_host.deploy.robot_memory import import_memory
-    from tropism_host.runs.memories import read_memory
-    from tropism_host.views.memory import print_outcome
 
-    states = read_memory(file)
-    print_outcome(f"Imported {file}", states, import_memory(states, port), json)
+    import_memory(file, port, json)
 
 
 @app.command()
 def reset(port: Port = None, json: Json = False) -> None:
     """Make the robot start learning afresh, keeping a backup."""
-    from tropism_host.deploy.robot_memory import open_memory
-    from tropism_host.views.memory import print_outcome
+    from tropism_host.deploy.robot_memory import reset_memory
 
-    with open_memory(port) as memory:
-        backup = memory.reset()
-    print_outcome(
-        "The robot starts afresh" if backup else "The robot had learned nothing yet", {}, backup, json
-    )
+    reset_memory(port, json)

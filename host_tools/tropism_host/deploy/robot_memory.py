@@ -1,16 +1,16 @@
-"""Reading and replacing what a robot has learned."""
+"""Reading and replacing what a robot has learned. A pulled cable leaves the old memory or the new."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from pathlib import Path
 
 from tropism.errors import TropismError
 from tropism.storage.memory_file import PARTIAL, PREVIOUS
 from tropism_host.deploy.device import BACKUPS, DATA, Device, DeviceError, open_device
-from tropism_host.deploy.greeting import await_greeting, serial_number_at
+from tropism_host.deploy.greeting import await_greeting
 from tropism_host.deploy.install import INTERRUPTED
-from tropism_host.link.ports import choose_port
-from tropism_host.runs.memories import NAME, States, encode, encode_version_1, parse
-from tropism_host.views.memory import print_notes
+from tropism_host.files import check_output, write_file
+from tropism_host.link.ports import choose_port, serial_number_at
+from tropism_host.runs.memories import NAME, States, encode, encode_version_1, parse, read_memory
+from tropism_host.views.memory import print_memory, print_notes, print_outcome
 
 PATH = f"{DATA}/{NAME}"
 IMPORTED = PATH + ".imported"
@@ -27,75 +27,75 @@ _settle('/{PATH}', _notes)
 """
 
 
-@contextmanager
-def open_memory(port: str | None) -> Iterator["RobotMemory"]:
-    with open_device(choose_port(port)) as device:
-        yield RobotMemory(device)
+def show_memory(file: Path | None, port: str | None, as_json: bool) -> None:
+    print_memory(read_memory(file) if file else _fetch(port), as_json)
 
 
-def import_memory(states: States, port: str | None) -> str | None:
-    """Replace the robot's memory, and say what its program makes of it. Returns the name of any backup."""
-    port = choose_port(port)
+def export_memory(file: Path, port: str | None, backup: str | None, overwrite: bool, as_json: bool) -> None:
+    check_output(file, overwrite)
+    if not (states := _fetch(port, backup)):
+        raise TropismError("The robot has learned nothing yet, so no file was written. Let it run first.")
+    write_file(file, encode(states))
+    print_outcome(f"Wrote {file}", states, None, as_json)
+
+
+def import_memory(file: Path, port: str | None, as_json: bool) -> None:
+    states, port = read_memory(file), choose_port(port)
     serial_number = serial_number_at(port)
-    with open_memory(port) as memory:
-        backup = memory.replace(states)
-    if memory.device.can_reset:
-        hello = await_greeting(port, serial_number)
-        known = {(state.name, behaviour.name) for state in hello.states for behaviour in state.behaviours}
-        unused = [f"{s}/{b}" for s in states for b in states[s]["behaviours"] if (s, b) not in known]
-        print_notes(hello.notes + [f"the robot's program has no use for {', '.join(unused)}"] * bool(unused))
-    return backup
-
-
-class RobotMemory:
-    """Whatever is replaced goes to the robot's backups. A pulled cable leaves the old memory or the new."""
-
-    def __init__(self, device: Device) -> None:
-        self.device = device
-        main = device.own_main()
-        if main is None or INTERRUPTED.decode() in main:
-            raise TropismError(
-                f"The board on {device.port} has no whole Tropism on it. Run `tropism flash` first."
-            )
-        self._version, notes = device.evaluate("(_version, _notes)", _SETTLE)
-        print_notes(notes)
-
-    def read(self) -> States:
-        content = self.device.read_file(PATH)
-        return {} if content is None else parse(content, "The robot's memory")
-
-    def read_backup(self, name: str) -> States:
-        content = self.device.read_file(f"{BACKUPS}/{name}") or self.device.read_file(f"{DATA}/{name}")
-        if content is None:
-            names = ", ".join(sorted(kept for kept in self.device.backups() if kept.startswith("memory")))
-            raise TropismError(f"The robot has no backup {name}. It has: {names or 'none'}.")
-        return parse(content, f"The backup {name}")
-
-    def replace(self, states: States) -> str | None:
-        """Returns the name of the backup, if there was anything to keep."""
-        device = self.device
-        device.write_file(IMPORTED, encode_version_1(states) if self._version == 1 else encode(states))
+    with open_device(port) as device:
+        device.write_file(IMPORTED, encode_version_1(states) if _settle(device) == 1 else encode(states))
         try:
             device.execute(f"with open('/{IMPORTED}', 'rb') as _f: _check(_f)")
         except DeviceError as error:
             device.remove(IMPORTED)
             raise TropismError(f"The robot cannot hold this memory, so it keeps its own. {error}") from None
-        backup = self._back_up()
+        backup = _back_up(device)
         device.rename(IMPORTED, PATH)
-        return backup
+    print_outcome(f"Imported {file}", states, backup, as_json)
+    if device.can_reset:
+        hello = await_greeting(port, serial_number)
+        known = {(state.name, behaviour.name) for state in hello.states for behaviour in state.behaviours}
+        unused = [f"{s}/{b}" for s in states for b in states[s]["behaviours"] if (s, b) not in known]
+        print_notes(hello.notes + [f"the robot's program has no use for {', '.join(unused)}"] * bool(unused))
 
-    def reset(self) -> str | None:
-        """Returns the name of the backup, if there was anything to keep."""
-        backup = self._back_up()
-        for path in (PATH + PARTIAL, PATH + PREVIOUS, PATH):
-            if self.device.exists(path):
-                self.device.remove(path)
-        return backup
 
-    def _back_up(self) -> str | None:
-        content = self.device.read_file(PATH)
-        if content is None:
-            return None
-        backup = self.device.backup_path(PATH)
-        self.device.write_file(backup, content)
-        return backup.rpartition("/")[2]
+def reset_memory(port: str | None, as_json: bool) -> None:
+    with open_device(choose_port(port)) as device:
+        _settle(device)
+        backup = _back_up(device)
+        for path in filter(device.exists, (PATH + PARTIAL, PATH + PREVIOUS, PATH)):
+            device.remove(path)
+    print_outcome(
+        "The robot starts afresh" if backup else "The robot had learned nothing yet", {}, backup, as_json
+    )
+
+
+def _settle(device: Device) -> int:
+    """Returns the newest version of the file that the robot reads."""
+    main = device.own_main()
+    if main is None or INTERRUPTED.decode() in main:
+        raise TropismError(
+            f"The board on {device.port} has no whole Tropism on it. Run `tropism flash` first."
+        )
+    version, notes = device.evaluate("(_version, _notes)", _SETTLE)
+    print_notes(notes)
+    return int(version)
+
+
+def _fetch(port: str | None, backup: str | None = None) -> States:
+    with open_device(choose_port(port)) as device:
+        _settle(device)
+        if not backup:
+            return parse(content, "The robot's memory") if (content := device.read_file(PATH)) else {}
+        if content := device.read_file(f"{BACKUPS}/{backup}") or device.read_file(f"{DATA}/{backup}"):
+            return parse(content, f"The backup {backup}")
+        names = ", ".join(sorted(kept for kept in device.backups() if kept.startswith("memory")))
+        raise TropismError(f"The robot has no backup {backup}. It has: {names or 'none'}.")
+
+
+def _back_up(device: Device) -> str | None:
+    """Returns the name of the backup, if there was anything to keep."""
+    if (content := device.read_file(PATH)) is None:
+        return None
+    device.write_file(backup := device.backup_path(PATH), content)
+    return backup.rpartition("/")[2]
