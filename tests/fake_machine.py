@@ -9,21 +9,27 @@ import time
 from types import SimpleNamespace
 
 WRAP = 2**30
+USB_FRAME = 0x50110048
 STARTED_MARK = 0x6AB73121
 BOUND_TO_A_BOARD = ("tropism.drivers.", "tropism_boards.assembly", "tropism_boards.startup")
 
 
 class Memory(dict):
+    def __init__(self, board):
+        self._board = board
+
     def __missing__(self, address):
-        return 0
+        board = self._board
+        return min(board.now_us, board.unplugged_us) // 1000 % 2048 if address == USB_FRAME else 0
 
 
 class FakeBoard:
     def __init__(self, monkeypatch, chip="RP2040"):
         self.now_us = 0
         self.levels, self.duties, self.with_pwm, self.analogue, self.handlers = {}, {}, set(), {}, {}
-        self.pulses = []
-        self.memory = Memory()
+        self.pulses, self.collections = [], []
+        self.memory = Memory(self)
+        self.unplugged_us = 10**18
         self.cause = 1
         self.feeds = 0
         self.ctrl_c = 3
@@ -48,9 +54,9 @@ class FakeBoard:
         self.wait(1000 * ms)
 
     def set(self, pin, level):
-        self.levels[pin] = level
-        if pin in self.handlers:
-            self.handlers[pin]()
+        before, self.levels[pin] = self.levels.get(pin), level
+        if pin in self.handlers and level != before:
+            self.handlers[pin](level)
 
     def _install(self, chip):
         patch = self._monkeypatch
@@ -63,7 +69,7 @@ class FakeBoard:
         patch.setattr(sys.implementation, "_machine", f"A board with {chip}", raising=False)
         patch.setattr(builtins, "print", print)
         patch.setattr(gc, "mem_alloc", lambda: 0, raising=False)
-        patch.setattr(gc, "collect", lambda: 0)
+        patch.setattr(gc, "collect", lambda: self.collections.append(self.now_us))
         clock = {
             "ticks_us": lambda: self.now_us % WRAP,
             "ticks_ms": lambda: self.now_us // 1000 % WRAP,
@@ -84,7 +90,9 @@ class FakeBoard:
                 self.event = event
 
             def ipoll(self, timeout):
-                return [True] if (board.usb_in if self.event == "in" else board.usb_room) else []
+                board.wait(26)
+                suspended = board.now_us >= board.unplugged_us // 1000 * 1000 + 3000
+                return [True] if (board.usb_in if self.event == "in" else board.usb_room or suspended) else []
 
         def readinto(buffer):
             assert len(board.usb_in) >= len(buffer), "this read would block"
@@ -127,7 +135,8 @@ class FakeBoard:
 
             def irq(self, handler, trigger, hard):
                 assert hard
-                board.handlers[self.number] = lambda: handler(self)
+                edges = {1: trigger & Pin.IRQ_RISING, 0: trigger & Pin.IRQ_FALLING}
+                board.handlers[self.number] = lambda level: edges[level] and handler(self)
 
         Pin.board = SimpleNamespace(LED=25)
 

@@ -147,6 +147,16 @@ class Rig:
         self.pico.run_until(found, ms)
         return found()[0]
 
+    def catch_up(self):
+        """Ask for all that the host has missed."""
+        for _ in range(10):
+            self.hear()
+            if not (request := self._decoder.wanted()):
+                return
+            self.send(*request)
+            self.pico.run(200)
+        raise AssertionError(f"the robot does not answer {request}")
+
     def command(self, kind, *arguments):
         number = self.number()
         self.send(kind, number, *arguments)

@@ -7,9 +7,11 @@ from machine import PWM, Pin
 from tropism.drivers.hardware import Hardware
 from tropism.drivers.motors import Motors, Wheel, unwired
 from tropism.drivers.panel import Panel
+from tropism.drivers.usb import UsbPort
 from tropism.drivers.watchdog import Watchdog
 from tropism.errors import TropismError
 from tropism.native import const
+from tropism_boards.chips import chip_in
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -22,18 +24,21 @@ if TYPE_CHECKING:
 _PERCENT = const(655)  # of 65535; a shade under, since the XRP Beta's driver brakes at full duty
 
 
-def chip() -> str:
-    for name in ("RP2040", "RP2350"):
-        if name in sys.implementation._machine:
-            return name
-    raise TropismError("Tropism's drivers are for the RP2040 and RP2350, not " + sys.implementation._machine)
-
-
 def load_chassis(board_module: str) -> "Chassis":
     """The description for this chip, with its motor pins already low."""
-    chassis: Chassis = __import__(board_module, None, None, ("BOARD",)).BOARD.for_chip(chip())
+    chip = chip_in(sys.implementation._machine)
+    chassis: Chassis = __import__(board_module, None, None, ("BOARD",)).BOARD.for_chip(chip.NAME)
     for pin in chassis.motor_pins:
         Pin(pin, Pin.OUT, value=0)
+    # The desktop cannot know that a Pico is a Pico W.
+    if hasattr(Pin.board, "WL_GPIO0") and not chassis.wifi:
+        # A description that fits a Pico fits a Pico 2, whose package comes first.
+        taken = chip.PACKAGES.get(chassis.chip, chip.PACKAGES[min(chip.PACKAGES)])[2]
+        for user, _, part in chassis.users():
+            for pin in set(part.pins) & set(taken):
+                raise TropismError(
+                    "%s is on GP%d, which this board's Wi-Fi chip takes. Move it." % (user, pin)
+                )
     return chassis
 
 
@@ -54,11 +59,12 @@ def open_motors(chassis: "Chassis", tuning: "Tuning") -> Motors:
 
 def assemble(chassis: "Chassis", sensors: "list[Driver]", tuning: "Tuning") -> "tuple[Hardware, bool]":
     """The board, and whether its watchdog caused this boot."""
-    watchdog = Watchdog(chip())
+    chip = chip_in(sys.implementation._machine)
+    watchdog = Watchdog(chip.WATCHDOG)
     # A board that is wired like a Pico may still have no LED of its own.
     led = None if chassis.led == "LED" and not hasattr(Pin.board, "LED") else chassis.led
-    motors, panel = open_motors(chassis, tuning), Panel(chassis.button, led)
-    hardware = Hardware(motors, sensors, panel, watchdog, _open_port(chassis))
+    motors, panel = open_motors(chassis, tuning), Panel(chassis.button, led, chassis.tick_ms)
+    hardware = Hardware(motors, sensors, panel, watchdog, _open_port(chassis, UsbPort(chip.USB_FRAME)))
     for setting in ("name", "tick_ms", "max_effort", "slew", "low_battery_mv"):
         setattr(hardware, setting, getattr(chassis, setting))
     return hardware, watchdog.fired
@@ -83,11 +89,9 @@ def _level(pin: "int | None") -> "Output":
     return unwired if pin is None else Pin(pin).value
 
 
-def _open_port(chassis: "Chassis") -> "Port":
-    if chassis.link:
-        from tropism.drivers.radio import RadioPort
+def _open_port(chassis: "Chassis", usb: UsbPort) -> "Port":
+    if not chassis.link:
+        return usb
+    from tropism.drivers.radio import RadioPort
 
-        return RadioPort(chassis.link.pins[0], chassis.link.pins[1], chassis.link.baud)
-    from tropism.drivers.usb import UsbPort
-
-    return UsbPort()
+    return RadioPort(chassis.link.pins[0], chassis.link.pins[1], chassis.link.baud, usb)

@@ -6,7 +6,7 @@ from tropism.drivers.loop import run
 
 _ONLY_FOR_STARTING = (
     "tropism_boards",
-    "tropism.checks",
+    "tropism.startup",
     "tropism.storage.restore",
     "tropism.policies._loading",
     "tropism.policies._parameters",
@@ -26,8 +26,8 @@ def launch(board_module: str) -> None:
 def _unload(modules: "tuple[str, ...]") -> None:
     """Give the memory of these modules and packages back."""
     for name in sorted(sys.modules, reverse=True):
-        package, _, module = name.rpartition(".")
-        if name in modules or package in modules:
+        if any((name + ".").startswith(module + ".") for module in modules):
             del sys.modules[name]
+            package, _, module = name.rpartition(".")
             if package:
                 delattr(sys.modules[package], module)

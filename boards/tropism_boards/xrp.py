@@ -9,14 +9,15 @@ BETA = Chassis(
     sensors={
         "range_mm": Sonar(trigger=20, echo=21),
         "floor": Analogue(26),
-        "battery_mv": Battery(28, full_scale_mv=14000),
+        "battery_mv": Battery(28, full_scale_mv=13300),
     },
     button=22,
     led="LED",
+    wifi=True,
     track_mm=155,
     radius_mm=100,
     top_speed_mm_s=280,
-    low_battery_mv=4300,  # below this the maker's library takes the motors to be unpowered
+    low_battery_mv=4100,  # below this the maker's library takes the motors to be unpowered
 )
 
 RP2350 = BETA.replace(
@@ -26,7 +27,7 @@ RP2350 = BETA.replace(
     sensors={
         "range_mm": Sonar(trigger=0, echo=1),
         "floor": Analogue(44),
-        "battery_mv": Battery(46, full_scale_mv=14000),
+        "battery_mv": Battery(46, full_scale_mv=13300),
     },
     button=36,
 )

@@ -1,6 +1,7 @@
 """The examples in docs/boards.md."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -18,7 +19,8 @@ def test_each_board_file_is_accepted_and_its_sensors_read(fake, tmp_path, exampl
     from tropism_boards.assembly import assemble, open_sensors
 
     (tmp_path / "my_robot.py").write_text(example, encoding="utf-8")
-    chassis = load_board(tmp_path / "my_robot.py")
+    load_board(tmp_path / "my_robot.py")
+    chassis = runpy.run_path(tmp_path / "my_robot.py")["BOARD"]  # which sees the fake `machine`
     hardware, _ = assemble(chassis, open_sensors(chassis), calibration.neutral())
     bot = Bot(hardware.sensors, 0)
     hardware.tend(bot, False)

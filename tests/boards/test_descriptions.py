@@ -68,6 +68,9 @@ def test_a_change_to_the_xrp_reaches_both_chips(tmp_path):
         ("sensors={'floor': Analogue(26, low=0, high=100)}", "too close"),
         ("sensors={'battery_mv': Battery(28, 9900)}", "go together"),
         ("sensors={'battery': Battery(28, 9900)}", "only battery_mv can stop the robot"),
+        ("sensors={'a': Sonar(4, 5, facing_deg='left')}", "facing_deg of sensor a is 'left'"),
+        ("sensors={'a': Custom(int, model=5)}", "model of sensor a must be a function"),
+        ("sensors={'a': Custom(int, pins=4)}", "pins of sensor a must be a tuple"),
         ("low_battery_mv=4000", "go together"),
         ("max_effort=0.8", "max_effort is 0.8; it must be a whole number from 1 to 100"),
         ("tick_ms=1000", "tick_ms is 1000"),
@@ -89,7 +92,9 @@ def test_a_wrong_chassis(tmp_path, changes, told):
     [
         ("ROBOT = pico.BOARD", "describes no robot"),
         ("\nBOARD = (", "line 4"),
-        ("import no_such_driver", "line 3.*read on the desktop too"),
+        ("import no_such_driver", "line 3.*no_such_driver"),
+        ("BOARD = xrp.BETA.replace(button=25)", "the button is on GP25, which the board's Wi-Fi chip takes"),
+        ("BOARD = xrp.RP2350.replace(led=26)", "the led is on GP26, which the board's Wi-Fi chip takes"),
         ("BOARD = xrp.BOARD.replace(link=Uart(0, 1))", "on the RP2350, GP0 is used by both"),
     ],
 )

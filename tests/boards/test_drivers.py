@@ -1,5 +1,7 @@
 """The drivers on CPython, against a fake `machine`. tests/pico runs them on the real image."""
 
+import time
+
 import pytest
 
 from fake_machine import STARTED_MARK, WRAP
@@ -23,6 +25,7 @@ def assembled(chassis=pico.BOARD, tuning=None):
     from tropism_boards.assembly import assemble, open_sensors
 
     hardware, _ = assemble(chassis, open_sensors(chassis), tuning or neutral())
+    time.sleep_us(1000)  # until the host's next frame
     return hardware, Bot(hardware.sensors, 1)
 
 
@@ -110,6 +113,7 @@ def test_a_dead_band_neither_creeps_nor_passes_the_cap(fake, cap):
 @pytest.mark.parametrize(("width_us", "mm"), [(116, 20), (5800, 1000), (38_000, 4000)])
 def test_an_echo_is_a_distance(fake, start_us, width_us, mm):
     hardware, bot = assembled()
+    tick(fake, hardware, bot, 3)
     fake.now_us = start_us
     echo(fake, width_us)
     hardware.sense(bot)
@@ -123,12 +127,47 @@ def test_pings_are_at_least_50_ms_apart(fake):
 
 def test_an_echo_held_for_200_ms_is_far_and_not_dead(fake):
     hardware, bot = assembled()
+    tick(fake, hardware, bot, 3)
     echo(fake, 580)
     tick(fake, hardware, bot, 3)
     fake.set(ECHO, 1)
     tick(fake, hardware, bot, 10)
     assert bot.range_mm == 4000
-    assert fake.pulses.count(TRIGGER) == 1
+    assert fake.pulses.count(TRIGGER) == 2
+
+
+def ranges(fake, answers, ticks):
+    """What the program reads, tick by tick, of a sonar that gives these answers to its pings."""
+    hardware, bot = assembled()
+    answers, seen = iter(answers), []
+    for _ in range(ticks):
+        began_us = fake.now_us
+        hardware.sense(bot)
+        seen.append(bot.range_mm)
+        hardware.tend(bot, True)
+        if TRIGGER in fake.pulses:
+            fake.pulses.clear()
+            echo(fake, round(next(answers) * 5.8))
+        fake.now_us = began_us + 20_000
+    return seen[4:]
+
+
+@pytest.mark.parametrize(("usual", "wild"), [(1000, 30), (200, 140), (100, 4000), (4000, 50)])
+def test_one_wild_reading_is_never_seen(fake, usual, wild):
+    assert set(ranges(fake, [usual, usual, wild, usual, usual, usual, wild, *[usual] * 9], 36)) == {usual}
+
+
+def test_a_sudden_obstacle_waits_two_ticks_and_an_approach_none(fake):
+    assert ranges(fake, [1000, 100, 100, 80, 60, 40], 16) == [1000] * 4 + [100] * 3 + [80] * 3 + [60] * 2
+
+
+def test_only_the_first_pulse_answers_a_ping(fake):
+    hardware, bot = assembled()
+    tick(fake, hardware, bot, 3)
+    for width_us in (5800, 60, 60):
+        echo(fake, width_us)
+    hardware.sense(bot)
+    assert bot.range_mm == 1000
 
 
 @pytest.mark.parametrize("stuck_at", [0, 1])
@@ -139,6 +178,7 @@ def test_a_sonar_without_edges_is_dead_until_it_answers(fake, stuck_at):
     with pytest.raises(SensorError, match="sonar does not answer"):
         _ = bot.range_mm
     fake.set(ECHO, 0)
+    tick(fake, hardware, bot, 3)
     echo(fake, 1160)
     tick(fake, hardware, bot)
     assert bot.range_mm == 200
@@ -206,6 +246,43 @@ def test_the_button_is_debounced_and_ignored_if_held_at_boot(fake, levels, press
     assert counted == presses
 
 
+@pytest.mark.parametrize("running", [True, False])
+@pytest.mark.parametrize(("before", "during"), [("111", "0101"), ("1110", "1"), ("111", "0")])
+def test_a_press_within_a_pause_stops_at_once_and_starts_nothing(fake, running, before, during):
+    hardware, bot = assembled()
+    for level in before:
+        fake.set(BUTTON, int(level))
+        tick(fake, hardware, bot, running=running)
+    for level in during:
+        fake.set(BUTTON, int(level))
+        fake.wait(80_000)
+    assert hardware.tend(bot, running) == running
+    fake.set(BUTTON, 1)
+    assert not tick(fake, hardware, bot, 5)
+
+
+def test_a_pause_is_no_press_and_nor_is_the_bounce_of_letting_go_within_one(fake):
+    hardware, bot = assembled()
+    for levels in ("1", "1", "0", "0"):
+        fake.set(BUTTON, int(levels))
+        tick(fake, hardware, bot)
+    for levels in ("101", "", "", ""):
+        for level in levels:
+            fake.set(BUTTON, int(level))
+        fake.wait(200_000)
+        assert not hardware.tend(bot, True)
+
+
+@pytest.mark.parametrize(("tick_ms", "work_ms"), [(20, 1), (20, 6), (20, 19), (10, 6), (20, 35)])
+def test_garbage_is_collected_however_slow_the_sensors(fake, tick_ms, work_ms):
+    hardware, _ = assembled(pico.BOARD.replace(tick_ms=tick_ms))
+    for _ in range(32):
+        hardware.due_ms = time.ticks_ms() + tick_ms
+        fake.wait(work_ms * 1000)
+        hardware.collect()
+    assert len(fake.collections) >= 2
+
+
 @pytest.mark.parametrize(("running", "lit_ticks"), [(True, range(100, 101)), (False, range(8, 16))])
 def test_the_led_is_lit_while_running_and_flashes_otherwise(fake, running, lit_ticks):
     hardware, bot = assembled()
@@ -235,8 +312,8 @@ def test_a_hang_is_told_from_a_plain_reset_and_only_once(fake, cause, mark, fire
     from tropism.drivers.watchdog import Watchdog
 
     fake.cause, fake.memory[0x4005801C] = cause, mark
-    assert Watchdog("RP2040").fired == fired
-    assert not Watchdog("RP2040").fired
+    assert Watchdog(0x40058000).fired == fired
+    assert not Watchdog(0x40058000).fired
 
 
 def test_usb_moves_only_what_it_can_without_waiting(fake):
@@ -250,6 +327,34 @@ def test_usb_moves_only_what_it_can_without_waiting(fake):
     fake.usb_room = 136
     assert [port.write(message[sent:]) for sent in (0, 128, 136)] == [128, 8, 0]
     assert fake.usb_out == message[:136]
+
+
+@pytest.mark.parametrize("fake", ["RP2040", "RP2350"], indirect=True)
+@pytest.mark.parametrize("room", [0, 64, 256])
+def test_no_write_waits_whenever_the_cable_is_pulled_and_all_go_on_once_it_is_back(fake, room):
+    port, line = assembled()[0].port, b"x" * 126 + b"\r\n"
+    for pulled_after_us in range(0, 21_000, 170):
+        fake.unplugged_us, fake.usb_room = fake.now_us + pulled_after_us, room
+        for wait_us in (20_000, 500, 20_000, 2_048_000, WRAP // 2, WRAP // 2 - 2_100_000):
+            fake.wait(wait_us)
+            port.write(line)
+        fake.unplugged_us, fake.usb_room = 10**18, 256
+        port.write(line[:8])
+        fake.wait(20_000)
+        assert port.write(line) == len(line)
+
+
+@pytest.mark.parametrize("fake", ["RP2040", "RP2350"], indirect=True)
+def test_a_board_with_wifi_refuses_a_part_on_its_pins(fake, monkeypatch):
+    from machine import Pin
+
+    from tropism_boards.assembly import load_chassis
+
+    load_chassis("tropism_boards.maker_pi_rp2040")
+    Pin.board.WL_GPIO0 = "on the Wi-Fi chip"
+    load_chassis("tropism_boards.pico")
+    with pytest.raises(TropismError, match="sensor battery_mv is on GP29, which this board's Wi-Fi"):
+        load_chassis("tropism_boards.maker_pi_rp2040")
 
 
 @pytest.mark.parametrize("link", [None, Uart(0, 1)])

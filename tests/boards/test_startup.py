@@ -63,6 +63,7 @@ def test_boots_differ_where_nothing_can_be_stored(boot, data):
 def test_a_boot_after_a_hang_keeps_that_cause(boot, fake):
     fake.cause, fake.memory[0x4005801C] = 3, STARTED_MARK
     runtime, hardware = boot()
+    fake.wait(1000)
     hardware.due_ms = 20
     runtime.tick(20)
     assert b'"fault","watchdog"' in fake.usb_out

@@ -93,7 +93,7 @@ def spy_drive(left, right):
 def radio(bot):
     from tropism.drivers.radio import RadioPort
     if not isinstance(hardware.port, RadioPort):
-        hardware.port = RadioPort(0, 1, 9600)
+        hardware.port = RadioPort(0, 1, 9600, hardware.port)
 """
 LEFT, RIGHT, FLOOR = 9, 11, 26
 PERIOD_MS = 5

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 _SLACK_MS = const(5)
-_COLLECTION_MS = const(15)
+_COLLECTION_MS = const(16)
 
 
 class Hardware:
@@ -49,6 +49,7 @@ class Hardware:
         self.watch = watchdog.watch
         self.clock_us = ticks_us
         self._watchdog = watchdog
+        self._room_ms = _COLLECTION_MS
         self._readers = [(sensor.name, sensor.read) for sensor in sensors]
         self._chores = [sensor.tend for sensor in sensors if hasattr(sensor, "tend")]
 
@@ -64,13 +65,16 @@ class Hardware:
         for chore in self._chores:
             chore(bot)
         self.panel.show(running)
-        return self.panel.was_pressed()
+        return self.panel.was_pressed(running)
 
     def has_slack(self) -> bool:
         return ticks_diff(self.due_ms, ticks_ms()) > _SLACK_MS
 
     def collect(self) -> bool:
-        if ticks_diff(self.due_ms, ticks_ms()) < min(_COLLECTION_MS, self.tick_ms * 3 // 4):
+        """Each refusal asks for less room, since some ticks never have much. The last asks for none."""
+        self._room_ms -= 1
+        if self._room_ms and ticks_diff(self.due_ms, ticks_ms()) < self._room_ms:
             return False
         gc.collect()
+        self._room_ms = _COLLECTION_MS
         return True

@@ -1,33 +1,47 @@
 """The start button and the status LED."""
 
-from time import ticks_ms
+from time import ticks_diff, ticks_ms
 
 from machine import Pin
 
 from tropism.native import const
 
-_STEADY_TICKS = const(2)
+_STEADY_MS = const(30)
 
 
 class Panel:
-    def __init__(self, button: "int | None", led: "int | str | None") -> None:
-        self._button = None if button is None else Pin(button, Pin.IN, Pin.PULL_UP)
+    def __init__(self, button: "int | None", led: "int | str | None", tick_ms: int) -> None:
         self._led = None if led is None else Pin(led, Pin.OUT, value=0)
+        self._tick_ms = tick_ms
         self._level = 0  # as if pressed, so that a button held at boot starts nothing
-        self._steady = 0
-        self._lit = False
+        self._steady_ms = 0
+        self._looked_ms = ticks_ms()
+        self._lit = self._fell = False
+        self._button = None if button is None else Pin(button, Pin.IN, Pin.PULL_UP)
+        if self._button:
+            self._button.irq(self._on_fall, Pin.IRQ_FALLING, hard=True)
 
-    def was_pressed(self) -> bool:
-        """Call every tick. True once per press: bounces and spikes do not last for two ticks."""
+    def was_pressed(self, running: bool) -> bool:
+        """Call every tick. True once per press: bounces and spikes do not last."""
+        before_ms, self._looked_ms = self._looked_ms, ticks_ms()
+        if self._fell or self._steady_ms:
+            self._fell = False
+            # A pause can hide a whole press, but the chip remembers its edge. That is enough to stop for.
+            if running and self._level and ticks_diff(self._looked_ms, before_ms) > 2 * self._tick_ms:
+                self._level = self._steady_ms = 0
+                return True
         if not self._button or self._button.value() == self._level:
-            self._steady = 0
+            self._steady_ms = 0
             return False
-        self._steady += 1
-        if self._steady < _STEADY_TICKS:
+        self._steady_ms += self._tick_ms
+        if self._steady_ms < _STEADY_MS:
             return False
-        self._steady = 0
+        self._steady_ms = 0
         self._level ^= 1
         return self._level == 0
+
+    def _on_fall(self, button: Pin) -> None:
+        self._fell = True
 
     def show(self, running: bool) -> None:
         """Lit while running; a flash a second while waiting."""

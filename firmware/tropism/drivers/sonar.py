@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 _FAR_MM = const(4000)
 _PING_MS = const(55)
+_QUIET_MS = const(30)  # by then the last ping has died away
+_AGREE_MM = const(40)
 _DEAD_AFTER_PINGS = const(4)  # some clones hold a lost echo for 200 ms
 
 
@@ -20,6 +22,8 @@ class SonarSensor:
         self.name = name
         self._mm: int | None = _FAR_MM
         self._rose_us: int | None = None
+        self._last_mm = self._before_mm = -1
+        self._listening = False
         self._unanswered = 0
         self._pinged_ms = ticks_ms()
         self._trigger = Pin(trigger, Pin.OUT, value=0)
@@ -32,18 +36,20 @@ class SonarSensor:
 
     def tend(self, bot: "Bot") -> None:
         now = ticks_ms()
-        if 0 <= ticks_diff(now, self._pinged_ms) < _PING_MS:
+        in_doubt = self._mm != self._last_mm and not self._unanswered
+        if 0 <= ticks_diff(now, self._pinged_ms) < (_QUIET_MS if in_doubt else _PING_MS):
             return
         self._pinged_ms = now
         if self._unanswered < _DEAD_AFTER_PINGS:
             self._unanswered += 1
             if self._rose_us is not None and self._mm is not None:
-                self._mm = _FAR_MM
+                self._hear(_FAR_MM)
         else:
-            self._mm = None
+            self._mm, self._last_mm = None, -1
             bot.lose(self.name, "the sonar does not answer; check its four wires")
         # A sonar that is still listening would ignore the trigger.
         if not self._echo.value():
+            self._listening = True
             self._trigger.value(1)
             sleep_us(10)
             self._trigger.value(0)
@@ -51,10 +57,18 @@ class SonarSensor:
     def _on_edge(self, echo: Pin) -> None:
         """A hard interrupt: it must not allocate."""
         now = ticks_us()
-        self._unanswered = 0
         if echo.value():
-            self._rose_us = now
+            if self._listening:  # only the first rise answers a ping
+                self._listening = False
+                self._rose_us, self._unanswered = now, 0
         elif self._rose_us is not None:
             width_us = ticks_diff(now, self._rose_us)
-            self._mm = width_us * 5 // 29 if 0 <= width_us < _FAR_MM * 29 // 5 else _FAR_MM
-            self._rose_us = None
+            self._rose_us, self._unanswered = None, 0
+            self._hear(width_us * 5 // 29 if 0 <= width_us < _FAR_MM * 29 // 5 else _FAR_MM)
+
+    def _hear(self, mm: int) -> None:
+        """Believe a reading that is close to the last. After a jump, believe the middle one of three."""
+        last = mm if self._last_mm < 0 else self._last_mm
+        before = mm if self._last_mm < 0 else self._before_mm
+        self._mm = mm if abs(mm - last) <= _AGREE_MM else max(min(mm, last), min(max(mm, last), before))
+        self._last_mm, self._before_mm = mm, last

@@ -1,4 +1,4 @@
-"""The RP2040's and RP2350's watchdog, which MicroPython can start but not stop."""
+"""The chip's watchdog, which MicroPython can start but not stop."""
 
 from machine import WDT, WDT_RESET, mem32, reset_cause
 
@@ -10,8 +10,8 @@ _SCRATCH4 = const(0x1C)
 
 
 class Watchdog:
-    def __init__(self, chip: str) -> None:
-        self._base = 0x400D8000 if chip == "RP2350" else 0x40058000
+    def __init__(self, base: int) -> None:
+        self._base = base
         self._timer: WDT | None = None
         # machine.reset() also reports WDT_RESET, but only starting the watchdog leaves this mark.
         marked = mem32[self._base + _SCRATCH4] == 0x6AB73121

@@ -1,7 +1,6 @@
 """Where rp2040py's peripherals fall short of the chip, or cost too much time."""
 
 import random
-from collections.abc import Callable
 from typing import Protocol
 
 from rp2040py.peripherals import clocks, i2c, pwm, uart, usb
@@ -138,34 +137,37 @@ class Registers(Protocol):
 
 
 class I2cBus:
-    """Carries bytes at the bus's speed. A write begins with a register's number, which then counts up."""
+    """A write begins with a register's number, which then counts up. A read takes the time of its bytes."""
 
     def __init__(self, port: i2c.RPI2C) -> None:
         self.devices: dict[int, Registers] = {}
         """By address."""
         self._port = port
         self._device: Registers = bytearray()
-        self._register = 0
+        self._register = self._bytes = 0
         self._addressed = False
         port.on_connect, port.on_write_byte, port.on_read_byte = self._connect, self._write, self._read
 
-    def _after_a_byte(self, finish: Callable[[], None]) -> None:
-        cycles = 9 * (self._port.scl_low_period + self._port.scl_high_period)
-        self._port.rp2040.clock.create_alarm(finish).schedule(8 * cycles)
-
     def _connect(self, address: int, mode: i2c.I2CMode) -> None:
         self._device, self._addressed = self.devices.get(address, self._device), False
-        self._after_a_byte(lambda: self._port.complete_connect(address in self.devices))
+        self._bytes += 1
+        self._port.complete_connect(address in self.devices)
+        if address not in self.devices:  # the chip then empties its queue and says so, which rp2040py omits
+            self._port._set_interrupts(i2c.R_TX_EMPTY)
 
     def _write(self, value: int) -> None:
         if self._addressed:
             self._device[self._register] = value
         self._register, self._addressed = (self._register + 1) % 256 if self._addressed else value, True
+        self._bytes += 1
         self._port.complete_write(True)
 
     def _read(self, acknowledge: bool) -> None:
+        port = self._port
         value, self._register = self._device[self._register], (self._register + 1) % 256
-        self._after_a_byte(lambda: self._port.complete_read(value))
+        cycles = 9 * (port.scl_low_period + port.scl_high_period) * (1 + min(self._bytes, 3))
+        self._bytes = 0
+        port.rp2040.clock.create_alarm(lambda: port.complete_read(value)).schedule(8 * cycles)
 
 
 class UsbHost:
