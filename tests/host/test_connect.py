@@ -104,6 +104,28 @@ def test_silence_is_an_error_that_warns_of_a_driving_robot(address):
             connect(served.address, timeout=0.1)
 
 
+def test_a_robot_that_is_no_longer_heard_is_still_sent_its_stop(address):
+    with serve(PUPIL, address) as served:
+        robot = connect(served.address, timeout=2)
+        robot.start()
+        served.bench.board.port.room = 0
+        until(lambda: robot.failure)
+        with pytest.raises(RobotError, match="gone silent"):
+            robot.close()
+        until(lambda: not served.runtime.running)
+
+
+@pytest.mark.parametrize(("teach", "score"), [(True, 0), (False, None)])
+def test_silence_scores_only_if_the_script_is_a_teacher(address, teach, score):
+    seen, states = [], [PUPIL[0].replace(missing=0, wait_ms=20_000)]
+    with (
+        serve(states, address) as served,
+        connect(served.address, on_event=seen.append, teach=teach) as robot,
+    ):
+        robot.start()
+        assert until(lambda: [event for event in seen if isinstance(event, Score)])[0].reward == score
+
+
 def test_a_gap_that_cannot_be_filled_is_reported_and_followed_by_a_new_snapshot(address):
     seen = []
     states = [PUPIL[0].replace(trial_ms=200, reward=lambda bot: 5)]

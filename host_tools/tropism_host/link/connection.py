@@ -15,6 +15,7 @@ from tropism_host.link.serial_port import SerialPort
 
 _POLL_S = 0.01
 _REOPEN_S = 0.5
+_STOP_PATIENCE_S = 0.5
 
 
 class Transport(Protocol):
@@ -99,7 +100,7 @@ class Connection:
 
     def stop(self) -> None:
         """Raises RobotError if the robot is out of reach. The stop is still sent, until `close`."""
-        self._await(self._queue_stop())
+        self._await(self._queue_stop(), _STOP_PATIENCE_S)
 
     def reward(self, trial: Trial | str, reward: float, patience: float = 0) -> bool:
         """Returns once the robot has the reward: True, or False if it had been given the same before.
@@ -123,7 +124,7 @@ class Connection:
         """From their next trials on, make all states play their best behaviour and learn nothing."""
         self._await(self._order(lambda: self._client.freeze(frozen)))
 
-    def release(self, patience: float = 0) -> None:
+    def release(self, patience: float = _STOP_PATIENCE_S) -> None:
         """Stop the robot if it was started from here, and has not rebooted since."""
         with self._changed:
             if self._started_boot and self._started_boot == self.hello.boot:
@@ -179,7 +180,7 @@ class Connection:
                 now = time.monotonic()
                 if failure := self.failure:
                     asked_at = now
-                    if now - linked_at >= patience or not self._thread.is_alive():
+                    if now - linked_at >= patience or self.closed:
                         raise failure
                 elif (linked_at := now) - asked_at > self._timeout + _REOPEN_S:  # a silence shows first
                     raise RobotError(
@@ -214,6 +215,9 @@ class Connection:
                 self.failure = RobotError(f"lost the robot on {self.port} ({error}); is it still plugged in?")
             except Exception as error:
                 self.failure = error
+            with self._changed:
+                # The port stays open, since a robot that is no longer heard may still hear a stop.
+                self._changed.wait_for(lambda: self.closed or self.rejoins or not self._has_joined)
             with self._writing, suppress(OSError, TropismError):
                 if self._is_open:
                     self._is_open = False
