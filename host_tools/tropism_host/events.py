@@ -239,24 +239,5 @@ class Pose(Event, frozen=True, kw_only=True):
     predators: list[tuple[float, float]]
 
 
-AnyEvent = (
-    Hello
-    | Started
-    | Stopped
-    | Choice
-    | Trial
-    | Score
-    | Change
-    | Freeze
-    | Force
-    | Saved
-    | Note
-    | Lost
-    | Control
-    | Sense
-    | Stats
-    | Health
-    | Print
-    | Scene
-    | Pose
-)
+AnyEntry = Started | Stopped | Choice | Trial | Score | Change | Freeze | Force | Saved | Note
+AnyEvent = Hello | AnyEntry | Lost | Control | Sense | Stats | Health | Print | Scene | Pose

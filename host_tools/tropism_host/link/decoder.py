@@ -166,8 +166,7 @@ class Decoder:
         description.add(fields)
         if description.first_missing() is not None:
             return []
-        hello = description.hello(now)
-        self.newest_command = description.newest_command
+        hello, self.newest_command = description.read(now)
         self._description, self._needs_description = None, False
         self._request += bool(self._request)
         if self.hello is None and self._after and self._after[0] == boot:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct, convert, defstruct
+from msgspec import Meta, convert, defstruct
 from msgspec.structs import asdict
 
 from tropism_host import events
@@ -16,12 +16,12 @@ Fine = Annotated[int, Meta(ge=-(2**53), le=2**53)] | None
 
 
 class Frame:
-    """A kind of frame, and the event that it becomes. Any fields after those named here are passed over.
+    """The fields of a kind of frame, and the event that it becomes. Further fields are passed over.
 
     A field given as `(type, default)` need not be there, and another may stand in its place.
     """
 
-    def __init__(self, event: Any, **fields: Any) -> None:
+    def __init__(self, event: Any = None, /, **fields: Any) -> None:
         self.event = event
         self._fine = [name for name, kind in fields.items() if kind is Fine]
         self._optional = {name: kind for name, kind in fields.items() if type(kind) is tuple}
@@ -35,15 +35,11 @@ class Frame:
             if named[name] is not None:
                 named[name] /= 1000
         for name, (kind, default) in self._optional.items():
-            named[name] = default if named[name] is None else _if_it_fits(named[name], kind, default)
+            try:
+                named[name] = default if named[name] is None else convert(named[name], kind)
+            except ValueError:
+                named[name] = default
         return named
-
-
-def _if_it_fits(value: object, kind: Any, default: Any) -> Any:
-    try:
-        return convert(value, kind)
-    except ValueError:
-        return default
 
 
 _ENTRY = {"number": Whole, "robot_ms": Whole}
@@ -68,58 +64,24 @@ FRAMES = {
     "sense": Frame(events.Sense, robot_ms=Whole, left=int, right=int, sensors=list[Any]),
     "stats": Frame(events.Stats, **_REPORT, **_TALLY, mean=Fine, estimate=Fine, bonus=Fine),
     "health": Frame(events.Health, **_REPORT, running=bool, **_LEADER, reaction_us=Whole, **_TROUBLES),
-    "gone": Frame(None, oldest=Whole),
-    "ok": Frame(None, command=int, number=Whole, repeated=bool),
-    "no": Frame(None, command=int, code=str, reason=str, newest_command=(Whole, None)),
+    "gone": Frame(oldest=Whole),
+    "ok": Frame(command=int, number=Whole, repeated=bool),
+    "no": Frame(command=int, code=str, reason=str, newest_command=(Whole, None)),
 }
 
+_BUILD = {"version": str, "board": str, "seed": int, "tick_ms": Whole, "sensors": list[str]}
+_RULES = {"trial_ms": Whole, "rewards": tuple[int, int], "reward_kind": RewardKind, "missing": int | None}
+_POLICY = {"policy": str, "settings": dict[str, Any], "shared": list[int]}
+_ORDERS = {"forced": str | None, "frozen": bool}
 
-class _Robot(Struct, array_like=True, tag="robot"):
-    number: Whole
-    robot_ms: Whole
-    version: str
-    board: str
-    seed: int
-    tick_ms: Whole
-    sensors: list[str]
-    running: bool
-    newest_command: Whole
-
-
-class _State(Struct, array_like=True, tag="state"):
-    name: str
-    trial_ms: Whole
-    rewards: tuple[int, int]
-    reward_kind: RewardKind
-    missing: int | None
-    policy: str
-    settings: dict[str, Any]
-    shared: list[int]
-    forced: str | None
-    frozen: bool
-    changes: int
-    clues: Any = None
-
-
-class _Shared(Struct, array_like=True, tag="shared"):
-    more: list[int]
-
-
-class _Behaviour(Struct, array_like=True, tag="behaviour"):
-    name: str
-    row: Annotated[list[int], Meta(min_length=3)]
-
-
-class _Note(Struct, array_like=True, tag="note"):
-    text: str
-
-
-class _Fault(Struct, array_like=True, tag="fault"):
-    reason: str
-    detail: str
-
-
-_PARTS = {part.__struct_config__.tag: part for part in (_State, _Shared, _Behaviour, _Note, _Fault)}
+_PARTS = {
+    "robot": Frame(**_ENTRY, **_BUILD, running=bool, newest_command=Whole),
+    "state": Frame(name=str, **_RULES, **_POLICY, **_ORDERS, changes=int, clues=(list[str], ())),
+    "shared": Frame(more=list[int]),
+    "behaviour": Frame(name=str, row=Annotated[list[int], Meta(min_length=3)]),
+    "note": Frame(text=str),
+    "fault": Frame(reason=str, detail=str),
+}
 
 
 class Description:
@@ -128,39 +90,33 @@ class Description:
     def __init__(self, boot: str) -> None:
         self.boot = boot
         self._count = 1
-        self._parts: dict[int, Any] = {}
+        self._parts: dict[int, tuple[str, dict[str, Any]]] = {}
 
     def add(self, fields: list[Any]) -> None:
         index, count, name = convert(fields[1:4], tuple[Whole, Whole, str])
-        if not index < count <= MAX_PARTS:
+        if not index < count <= MAX_PARTS or (index == 0) != (name == "robot"):
             raise ValueError("no such part")
-        shape = _PARTS.get(name) if index else _Robot
-        self._parts[index] = shape and convert(fields[3:], shape)
+        self._parts[index] = name, _PARTS[name].read(fields[4:]) if name in _PARTS else {}
         self._count = count
 
     def first_missing(self) -> int | None:
         return next((index for index in range(self._count) if index not in self._parts), None)
 
-    @property
-    def newest_command(self) -> int:
-        return int(self._parts[0].newest_command)
-
-    def hello(self, host_time: float) -> Hello:
+    def read(self, host_time: float) -> tuple[Hello, int]:
+        """The robot, and the number of the newest command that it has had."""
         states: list[StateInfo] = []
         notes, fault = [], None
-        for index in range(1, self._count):
-            match part := self._parts[index]:
-                case _State():
-                    part.clues = _if_it_fits(part.clues, list[str], [])
-                    states.append(StateInfo(**asdict(part), behaviours=[]))
-                case _Shared() if states:
-                    states[-1].shared.extend(part.more)
-                case _Behaviour() if states:
-                    states[-1].behaviours.append(BehaviourInfo(part.name, part.row))
-                case _Note():
-                    notes.append(part.text)
-                case _Fault():
-                    fault = Fault(part.reason, part.detail)
-        robot = asdict(self._parts[0])
-        del robot["newest_command"]
-        return Hello(**robot, host_time=host_time, boot=self.boot, states=states, notes=notes, fault=fault)
+        for name, part in (self._parts[index] for index in range(1, self._count)):
+            if name == "state":
+                states.append(StateInfo(**part | {"clues": list(part["clues"])}, behaviours=[]))
+            elif name == "shared" and states:
+                states[-1].shared.extend(part["more"])
+            elif name == "behaviour" and states:
+                states[-1].behaviours.append(BehaviourInfo(**part))
+            elif name == "note":
+                notes.append(part["text"])
+            elif name == "fault":
+                fault = Fault(**part)
+        robot = self._parts[0][1] | {"boot": self.boot, "states": states, "notes": notes, "fault": fault}
+        newest_command = robot.pop("newest_command")
+        return Hello(**robot, host_time=host_time), newest_command

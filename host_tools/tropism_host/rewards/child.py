@@ -11,6 +11,7 @@ import sys
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TextIO, cast
 
@@ -21,7 +22,7 @@ from tropism.link.pending import CAPACITY
 from tropism_host.link.session import Say
 from tropism_host.link.waiting import wait_until
 from tropism_host.rewards.sheet import MAX_LINE, Row, Sheet
-from tropism_host.rewards.teacher import Source, Teacher
+from tropism_host.rewards.teacher import Teacher
 
 _GRACE_S = 3.0  # for its last answers, once its input is closed
 _MAX_BURST = 256  # lines that it may print between two trials
@@ -30,7 +31,7 @@ _MAX_OPEN = 4096
 _CHATTER_CURE = "print anything else to standard error"
 
 
-class Child(Source):
+class Child:
     """No shell is involved, and trials reach it only on its standard input.
 
     It is reported after `slow_s` without an answer, and ended once the robot's oldest trial is lost too.
@@ -49,63 +50,47 @@ class Child(Source):
             )
         self.name = f"`{command if len(command) <= 40 else '...' + command[-37:]}`"
         self._arguments = command if sys.platform == "win32" else words
-        self._process: subprocess.Popen[str] | None = None
-        self._spawning = threading.Lock()
-        self._closed = False
         self._open: deque[str] = deque(maxlen=_MAX_OPEN)
         self._burst = self._lines = self._unheeded = self._strays = 0
         self._silent_since: float | None = None
         self._error: Exception | None = None
 
     def teach(self, teacher: Teacher) -> None:
-        with self._spawning:
-            if self._closed:
-                return
-            self._process = process = subprocess.Popen(
-                self._arguments,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                encoding="utf-8",
-                errors="replace",
-                env=os.environ | {"PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8"},
-                start_new_session=True,  # Ctrl-C is ours to handle, and its own children end with it
-            )
-        readers = [
-            threading.Thread(target=self._listen, args=[process.stdout, teacher], daemon=True),
-            threading.Thread(target=self._relay, args=[process.stderr, teacher.say], daemon=True),
-        ]
-        for thread in [*readers, threading.Thread(target=self._ask, args=[process, teacher], daemon=True)]:
-            thread.start()
+        process = subprocess.Popen(
+            self._arguments,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+            env=os.environ | {"PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8"},
+            start_new_session=True,  # Ctrl-C is ours to handle, and its own children end with it
+        )
+        listener = _in_background(self._listen, process.stdout, teacher)
+        relay = _in_background(_relay, process.stderr, teacher.say)
+        _in_background(self._ask, process, teacher)
         try:
             self._watch(process, teacher)
         finally:
             status = process.poll()
-            self._kill()
+            _kill(process)
             # What it printed before it ended still counts, however slow the link.
-            wait_until(lambda: teacher.dismissed or not readers[0].is_alive(), math.inf)
-            for thread in readers:
-                thread.join(_GRACE_S)
+            wait_until(lambda: teacher.dismissed or not listener.is_alive(), math.inf)
+            listener.join(_GRACE_S)
+            relay.join(_GRACE_S)
         if self._error:
             raise self._error
-        if status and not self._closed:
+        if status:
             raise TropismError(f"{self.name} has died (exit status {status})")
         if not self._lines and not teacher.dismissed:
             raise TropismError(f"{self.name} has ended without an answer; it should read trials in a loop")
 
-    def close(self) -> None:
-        with self._spawning:
-            process = self._process
-            self._closed = process is None
-        if process and not wait_until(lambda: process.poll() is not None, _GRACE_S):
-            if self._silent_since is not None:
-                self._error = TropismError(f"{self.name} left trials unanswered and hung, so it was ended")
-            self._closed = True
-        self._kill()
-
     def _watch(self, process: "subprocess.Popen[str]", teacher: Teacher) -> None:
+        def is_over() -> bool:
+            return process.poll() is not None or self._error is not None
+
         reported = None
-        while not wait_until(lambda: process.poll() is not None or self._error, 0.2):
+        while not wait_until(lambda: is_over() or teacher.dismissed, 0.2):
             since = self._silent_since
             if since is None or time.monotonic() - since < self._slow_s:
                 continue
@@ -117,6 +102,8 @@ class Child(Source):
             if since != reported:
                 reported = since
                 teacher.say(f"{self.name} has not answered for {self._slow_s:g} s; does it flush its output?")
+        if not wait_until(is_over, _GRACE_S) and self._silent_since is not None:
+            raise TropismError(f"{self.name} left trials unanswered and hung, so it was ended")
 
     def _ask(self, process: "subprocess.Popen[str]", teacher: Teacher) -> None:
         # Asking for a trial may start the robot, which a child that fails at once should not do.
@@ -166,23 +153,27 @@ class Child(Source):
             row.problem = f"after a stray line, its trial is not clear; {_CHATTER_CURE}"
         return row
 
-    def _relay(self, errors: TextIO, say: Say) -> None:
-        with errors:
-            while line := errors.readline(MAX_LINE):
-                say(line.rstrip()[:1000])
-                time.sleep(0.001)  # a flood then waits in the child, not here
 
-    def _kill(self) -> None:
-        """End it with all that it started, gently first."""
-        with self._spawning:
-            process, self._process = self._process, None
-            if process is None:
-                return
-            if sys.platform == "win32":
-                subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
-            else:
-                for number in (signal.SIGTERM, signal.SIGKILL):
-                    with suppress(ProcessLookupError, PermissionError):
-                        os.killpg(process.pid, number)
-                    wait_until(lambda: process.poll() is not None, 1)
-            process.wait()
+def _in_background(work: Callable[..., None], *arguments: object) -> threading.Thread:
+    thread = threading.Thread(target=work, args=arguments, name="tropism child", daemon=True)
+    thread.start()
+    return thread
+
+
+def _relay(errors: TextIO, say: Say) -> None:
+    with errors:
+        while line := errors.readline(MAX_LINE):
+            say(line.rstrip()[:1000])
+            time.sleep(0.001)  # a flood then waits in the child, not here
+
+
+def _kill(process: "subprocess.Popen[str]") -> None:
+    """End it with all that it started, gently first."""
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+    else:
+        for number in (signal.SIGTERM, signal.SIGKILL):
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, number)
+            wait_until(lambda: process.poll() is not None, 1)
+    process.wait()

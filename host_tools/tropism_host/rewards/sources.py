@@ -34,7 +34,7 @@ def _open_text(file: int | str) -> TextIO:
     return open(file, encoding="utf-8-sig", errors="replace")
 
 
-class File(Source):
+class File:
     """Bare rewards go one to each trial as it ends. A refused one still takes its turn."""
 
     def __init__(self, rows: list[Row], name: str) -> None:
@@ -67,7 +67,7 @@ class File(Source):
                 teacher.give(row)
 
 
-class Pipe(Source):
+class Pipe:
     """A bare reward goes to the trial that had just ended when it arrived, or else to the first to end.
 
     A pipe that is closed before any trial ends, as from `cat`, is a file.

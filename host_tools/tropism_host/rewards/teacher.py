@@ -4,16 +4,18 @@ import math
 import threading
 from collections import deque
 from dataclasses import asdict, dataclass
+from typing import Protocol
 
 from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Hello, Lost, Trial
 from tropism_host.link.client import Refused
 from tropism_host.link.session import Say, Session
+from tropism_host.link.waiting import wait_until
 from tropism_host.rewards.amounts import Scale, Unusable
 from tropism_host.rewards.sheet import Row
 
 _MAX_ENDED = 1024
-_LAST_REWARD_S = 3.0
+_LAST_REWARD_S = 6.0  # longer than it takes to end a child
 
 
 @dataclass
@@ -29,15 +31,11 @@ class Counts:
         return ", ".join(f"{getattr(self, name)} {name}" for name in shown)
 
 
-class Source:
+class Source(Protocol):
     name: str
 
     def teach(self, teacher: "Teacher") -> None:
-        """Hand over rewards until there are no more. Raises TropismError if the source fails."""
-        raise NotImplementedError
-
-    def close(self) -> None:
-        """Make `teach` return soon, and leave nothing running."""
+        """Hand over rewards until there are no more, or soon after the teacher is dismissed."""
 
 
 class Teacher:
@@ -82,10 +80,7 @@ class Teacher:
         with self._changed:
             self.dismissed = True
             self._changed.notify_all()
-        self.source.close()
-        if self.busy:
-            self._thread.join(_LAST_REWARD_S)
-        if self.busy:
+        if not wait_until(lambda: not self.busy, _LAST_REWARD_S):
             self.error = TropismError(f"{self.source.name}: the run ended before all its rewards were sent")
 
     def observe(self, event: AnyEvent) -> None:
