@@ -2,7 +2,7 @@ import json
 from binascii import crc32
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from bench import Bench, steady
@@ -101,6 +101,7 @@ def test_arbitrary_and_mangled_bytes_reward_nothing_at_either_end(chunks, data):
     score = wire.encode(robot.boot, ("score", 7, 240, 1, "s", "a", "policy", "host", 730000))[:-2]
     start = data.draw(st.integers(1, len(reward) - 2))
     patch = data.draw(st.binary(max_size=4).filter(lambda patch: patch != reward[start : start + 1]))
+    assume(reward not in reward[:start] + patch + reward[start + 1 :])
     events = []
     for chunk in [*chunks, reward[:start] + patch + reward[start + 1 :] + b"\n"]:
         robot.board.port.inbound += chunk

@@ -108,7 +108,8 @@ class Description:
         notes, fault = [], None
         for name, part in (self._parts[index] for index in range(1, self._count)):
             if name == "state":
-                states.append(StateInfo(**part | {"clues": list(part["clues"])}, behaviours=[]))
+                part["clues"] = list(part["clues"])
+                states.append(StateInfo(**part, behaviours=[]))
             elif name == "shared" and states:
                 states[-1].shared.extend(part["more"])
             elif name == "behaviour" and states:
@@ -117,6 +118,7 @@ class Description:
                 notes.append(part["text"])
             elif name == "fault":
                 fault = Fault(**part)
-        robot = self._parts[0][1] | {"boot": self.boot, "states": states, "notes": notes, "fault": fault}
+        robot = self._parts[0][1]
         newest_command = robot.pop("newest_command")
-        return Hello(**robot, host_time=host_time), newest_command
+        hello = Hello(**robot, host_time=host_time, boot=self.boot, states=states, notes=notes, fault=fault)
+        return hello, newest_command
