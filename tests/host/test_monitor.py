@@ -21,7 +21,6 @@ from pupil import ARMS, address_in, credited, launch, overhear, press_button, pu
 from served import serve, until
 from tropism import HOST, State
 from tropism_host import events
-from tropism_host.link import session
 from tropism_host.link.session import Session
 from tropism_host.runs.recording import Recording
 from tropism_host.views.monitor import app as app_module
@@ -156,7 +155,7 @@ async def test_stop_overtakes_commands_that_are_stuck(tmp_path):
         press_button(served)
         async with monitor(served.address) as user:
             stuck = threading.Event()
-            user.link.robot.freeze = lambda _: stuck.wait(60)
+            user.link.freeze = lambda _: stuck.wait(60)
             await user.press("z", "s", "x")
             await user.see("STOPPED")
             stuck.set()
@@ -167,13 +166,7 @@ async def test_stop_overtakes_commands_that_are_stuck(tmp_path):
 
 @posix
 @driven
-async def test_it_survives_unplugging_and_remembers_that_it_started_the_robot(tmp_path, monkeypatch):
-    def connect_slowly(*arguments, connect=session.connect, **options):
-        robot = connect(*arguments, **options)
-        time.sleep(0.2)  # so that the recovered trial always arrives before the link is ready
-        return robot
-
-    monkeypatch.setattr(session, "connect", connect_slowly)
+async def test_it_survives_unplugging_and_remembers_that_it_started_the_robot(tmp_path):
     plug = serve(pupil(trial_ms=HOUR), tmp_path / "robot")
     bench = (served := plug.__enter__()).bench
     async with monitor(served.address) as user:

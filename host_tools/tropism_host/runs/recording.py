@@ -11,6 +11,7 @@ import threading
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import cache
 from io import BufferedReader, BytesIO
 from pathlib import Path
 from typing import IO, Any, Self, get_args
@@ -55,8 +56,8 @@ class Recorder:
         self._clock = RunClock()
         self._began_ns: int | None = None
         self._checksum = 0
-        self._schemas: dict[tuple[str, ...], int] = {}
-        self._channels: dict[tuple[str, int], int] = {}
+        self._schema_id = cache(self._writer.register_schema)
+        self._channel_id = cache(self._writer.register_channel)
         self._indices: dict[tuple[str | None, str | None], dict[str, int]] = {}
 
     def add(self, event: AnyEvent) -> None:
@@ -136,21 +137,10 @@ class Recorder:
         return message
 
     def _channel(self, event: AnyEvent) -> int:
-        name = type(event).__name__
-        key = (name, *event.sensors) if isinstance(event, Sense) else (name,)
-        if key not in self._schemas:
-            schema = schema_of(type(event))
-            if isinstance(event, Sense):
-                schema["properties"]["sensors"]["properties"] = number_fields(event.sensors)
-            elif isinstance(event, Choice | Trial | Score | Control):
-                schema["properties"] |= number_fields(["state_index", "behaviour_index"])
-            data = msgspec.json.encode(schema)
-            self._schemas[key] = self._writer.register_schema(_schema_name(event), "jsonschema", data)
-        topic = f"/stats/{event.state}/{event.behaviour}" if isinstance(event, Stats) else f"/{name.lower()}"
-        schema_id = self._schemas[key]
-        if (topic, schema_id) not in self._channels:
-            self._channels[topic, schema_id] = self._writer.register_channel(topic, "json", schema_id)
-        return self._channels[topic, schema_id]
+        schema = _schema(type(event), tuple(event.sensors) if isinstance(event, Sense) else ())
+        return self._channel_id(
+            _topic(event), "json", self._schema_id(_schema_name(event), "jsonschema", schema)
+        )
 
 
 class Recording:
@@ -248,6 +238,21 @@ def check_replaceable(path: Path, overwrite: bool, suffix: str, start: bytes) ->
 def starts_with(path: Path, start: bytes) -> bool:
     with path.open("rb") as file:
         return file.read(len(start)) == start
+
+
+@cache
+def _schema(kind: type[Event], sensors: tuple[str, ...]) -> bytes:
+    schema = schema_of(kind)
+    if kind is Sense:
+        schema["properties"]["sensors"]["properties"] = number_fields(sensors)
+    elif kind in (Choice, Trial, Score, Control):
+        schema["properties"] |= number_fields(["state_index", "behaviour_index"])
+    return msgspec.json.encode(schema)
+
+
+def _topic(event: AnyEvent) -> str:
+    below = f"/{event.state}/{event.behaviour}" if isinstance(event, Stats) else ""
+    return f"/{type(event).__name__.lower()}{below}"
 
 
 def _schema_name(event: AnyEvent) -> str:

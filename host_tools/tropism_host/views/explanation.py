@@ -6,8 +6,6 @@ from copy import deepcopy
 from typing import Any
 
 from msgspec import Struct
-from rich import box
-from rich.table import Table
 from rich.text import Text
 
 from tropism.errors import TropismError
@@ -17,6 +15,7 @@ from tropism_host.events import AnyEvent, Choice, How, Score, Trial
 from tropism_host.runs.history import History
 from tropism_host.runs.replay import Replay, figures
 from tropism_host.runs.run_clock import clock_text
+from tropism_host.views.learned import behaviour_table
 from tropism_host.views.terminal import out
 from tropism_host.views.wording import one_line, reward_text
 
@@ -71,20 +70,16 @@ def print_explanation(it: Explanation) -> None:
     heading = f"Trial {it.trial}, at {clock_text(it.seconds * 1000)}: {it.state} played {it.behaviour}"
     out.print(one_line(heading), style="bold")
     out.print(one_line(it.policy))
-    columns = [
-        key
-        for key in it.behaviours[it.behaviour]
-        if any(row[key] is not None for row in it.behaviours.values())
-    ]
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, header_style="dim")
-    table.add_column()
-    table.add_column("behaviour", overflow="fold")
-    for column in columns:
-        table.add_column(column, justify="right", no_wrap=True)
+    rows = it.behaviours.values()
+    columns = [key for key in it.behaviours[it.behaviour] if any(row[key] is not None for row in rows)]
+    table = behaviour_table(*columns)
+    table.padding = 0, 1
     for name, row in it.behaviours.items():
         chosen = name == it.behaviour
         cells = [_cell(column, row[column], it.rewards) for column in columns]
-        table.add_row(">" * chosen, Text(one_line(name)), *cells, style="bold" if chosen else None)
+        table.add_row(
+            Text(("> " if chosen else "  ") + one_line(name)), *cells, style="bold" if chosen else None
+        )
     out.print(table, soft_wrap=False)
     out.print(one_line(it.reason))
     if it.sensors:

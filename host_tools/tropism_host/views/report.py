@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 from tropism.errors import TropismError
 from tropism_host.events import Pose
@@ -14,19 +13,12 @@ from tropism_host.views.page import write_page
 from tropism_host.views.spreadsheet import trials_csv
 from tropism_host.views.terminal import err, json_text, out, plain
 
-
-class Format(NamedTuple):
-    text_of: Callable[[History], str]
-    encoding: str
-    start: str
-    """How every file of this format begins."""
-
-
-FORMATS = {
+FORMATS: dict[str, tuple[Callable[[History], str], str, str]] = {
     # Excel takes a CSV file for UTF-8 only if it starts with a byte order mark.
-    ".csv": Format(trials_csv, "utf-8-sig", "id,state,behaviour,"),
-    ".json": Format(lambda history: json_text(history.summary()), "utf-8", '{\n  "states": '),
+    ".csv": (trials_csv, "utf-8-sig", "id,state,behaviour,"),
+    ".json": (lambda history: json_text(history.summary()), "utf-8", '{\n  "states": '),
 }
+"""By suffix: how its text is made, its encoding, and how every such file starts."""
 
 
 def show(recording: Path, page: Path | None) -> None:

@@ -10,6 +10,7 @@ from rich.text import Text
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.geometry import Region
 from textual.screen import ModalScreen
 from textual.widgets import Footer, RichLog, Static
 
@@ -20,15 +21,15 @@ from tropism_host.runs.history import History, is_news
 from tropism_host.runs.run_clock import clock_text
 from tropism_host.views.monitor import panels
 from tropism_host.views.monitor.controls import Controls
-from tropism_host.views.monitor.table import Table
 from tropism_host.views.monitor.tty import forgive_hang_up
 from tropism_host.views.terminal import err, plain
-from tropism_host.views.wording import event_text, one_line
+from tropism_host.views.wording import event_text
 
 MAX_LOGGED = 1000
 MAX_PLOTTED = 400
 _MAX_LOGGED_AT_ONCE = 100
 _FRAME_S = 0.1
+_PANELS = ("headline", "control", "names", "rows", "body", "plot")
 
 KEYS = """\
 s          Start the robot.
@@ -105,10 +106,11 @@ class Monitor(App[None]):
         self._lock = threading.RLock()
         self._unlogged: deque[Text] = deque(maxlen=_MAX_LOGGED_AT_ONCE)
         self._rows: list[tuple[str, str | None]] = []
-        self._shown: dict[str, Text] = {}
-        self._table = Table()
+        self._cursor = 0
+        self._title = Text()
         self._journal = RichLog(id="log", max_lines=MAX_LOGGED, wrap=True, min_width=20, auto_scroll=False)
-        self._panels = {name: Static(id=name) for name in ("headline", "control", "names", "body", "plot")}
+        self._panels = {name: Static(id=name) for name in _PANELS}
+        self._table = VerticalScroll(self._panels["rows"], id="table", can_focus=False)
         self._left = False
         self._heard_at = time.monotonic()
 
@@ -174,7 +176,7 @@ class Monitor(App[None]):
 
     def action_force(self) -> None:
         with self._lock:
-            name, behaviour = self._rows[self._table.cursor] if self._rows else ("", None)
+            name, behaviour = self._rows[self._cursor] if self._rows else ("", None)
             state = self.history.states.get(name)
             if state and (behaviour or state.forced):
                 self.controls.force(name, None if behaviour == state.forced else behaviour)
@@ -188,7 +190,7 @@ class Monitor(App[None]):
         if self.screen.has_class("reading"):
             self._journal.scroll_relative(y=rows, animate=False)
         else:
-            self._table.move_to(self._table.cursor + rows)
+            self._move_to(self._cursor + rows)
 
     def action_widen_log(self) -> None:
         self.screen.toggle_class("reading")
@@ -207,8 +209,8 @@ class Monitor(App[None]):
             return
         history, width = self.history, self._table.scrollable_content_region.width
         with self._lock:
-            self._table.update(panels.rows(history, width))
             self._list_rows()
+            self._put("rows", panels.rows(history, width, self._cursor))
             silence = time.monotonic() - self._heard_at
             self._put(
                 "headline", panels.headline(history, self._session.port, not self._session.trouble, silence)
@@ -217,11 +219,10 @@ class Monitor(App[None]):
             self._put("names", Text(panels.columns("trials", "mean", "estimate", "bonus").rjust(width)))
             self._put("body", panels.body(history, self._panels["body"].size.width))
             if self._rows:
-                state, plot = history.states[self._rows[self._table.cursor][0]], self._panels["plot"]
+                state, plot = history.states[self._rows[self._cursor][0]], self._panels["plot"]
                 self._put("plot", panels.plot(state, *plot.size))
-                title = Text(f"Rewards of {one_line(state.info.name)}") + panels.last_result(state)
-                if title != self._shown.get("title"):
-                    plot.border_title = self._shown["title"] = title
+                if (title := panels.plot_title(state)) != self._title:
+                    plot.border_title = self._title = title
         follow = self._journal.is_vertical_scroll_end or not self.screen.has_class("reading")
         for _ in range(len(self._unlogged)):
             self._journal.write(self._unlogged.popleft(), scroll_end=follow)
@@ -233,9 +234,13 @@ class Monitor(App[None]):
             self._rows = rows
             # Begin at the state that is taught, or else the lowest, which runs the most.
             first = next((name for name in states if states[name].is_taught), rows[-1][0] if rows else "")
-            self._table.move_to(rows.index((first, None)) + 1 if rows else 0)
+            self._move_to(rows.index((first, None)) + 1 if rows else 0)
+
+    def _move_to(self, row: int) -> None:
+        self._cursor = max(0, min(row, len(self._rows) - 1))
+        with_row_above = Region(0, max(0, self._cursor - 1), 1, 2)
+        self.call_after_refresh(self._table.scroll_to_region, with_row_above, animate=False)
 
     def _put(self, name: str, text: Text) -> None:
-        if text != self._shown.get(name):
-            self._shown[name] = text
-            self._panels[name].update(text, layout=name == "body")
+        if text != self._panels[name].content:
+            self._panels[name].update(text, layout=name in ("rows", "body"))

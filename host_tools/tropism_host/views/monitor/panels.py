@@ -59,7 +59,7 @@ def columns(trials: str, mean: str, estimate: str, bonus: str) -> str:
     return f"{trials:>7}{mean:>7}{estimate:>9}{bonus:>7}"
 
 
-def rows(history: History, width: int) -> list[Text]:
+def rows(history: History, width: int, cursor: int) -> Text:
     """One for each state, followed by one for each of its behaviours."""
     lines = []
     for name, state in history.present_states.items():
@@ -84,7 +84,10 @@ def rows(history: History, width: int) -> list[Text]:
                     (figures, "bold" if runs else ""),
                 )
             )
-    return lines
+    for line in lines[cursor : cursor + 1]:
+        line.align("left", width)
+        line.stylize("on #2c4a6e")
+    return Text("\n").join(lines)
 
 
 def body(history: History, width: int) -> Text:
@@ -132,9 +135,10 @@ def plot(state: StateHistory, width: int, height: int) -> Text:
     return Text("\n").join([*lines, Text(" " * margin + marks, "yellow")])
 
 
-def last_result(state: StateHistory) -> Text:
+def plot_title(state: StateHistory) -> Text:
     last = state.last_result
-    return Text(one_line(f". Last: {last.behaviour}{how_text(last.how)} {result_text(last)}") if last else "")
+    result = f". Last: {last.behaviour}{how_text(last.how)} {result_text(last)}" if last else ""
+    return Text(one_line(f"Rewards of {state.info.name}{result}"))
 
 
 def _colour(state: StateHistory, behaviour: str) -> str:

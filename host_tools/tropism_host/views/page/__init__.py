@@ -14,6 +14,9 @@ from tropism_host.views.page.sections import log_section, masthead, state_sectio
 
 _MARK = "<!DOCTYPE html><!-- Made by Tropism, which may write over this file. -->"
 _TITLE = "What the robot learned"
+_HEAD = f"""<html lang="en"><head><meta charset="utf-8"><title>{_TITLE}</title>
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
 
 
 def check_page_path(path: Path) -> None:
@@ -25,18 +28,7 @@ def check_page_path(path: Path) -> None:
 def write_page(history: History, path: Path) -> None:
     check_page_path(path)
     colours = choose_colours(history)
-    head = tag(
-        "head",
-        tag("meta", charset="utf-8"),
-        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        tag(
-            "meta",
-            http_equiv="Content-Security-Policy",
-            content="default-src 'none'; style-src 'unsafe-inline'",
-        ),
-        tag("title", _TITLE),
-        tag("style", files(__name__).joinpath("style.css").read_text(encoding="utf-8")),
-    )
+    style = files(__name__).joinpath("style.css").read_text(encoding="utf-8")
     body = tag(
         "body",
         masthead(history, _TITLE),
@@ -45,5 +37,5 @@ def write_page(history: History, path: Path) -> None:
         log_section("What happened", history.news),
         log_section("What the program printed", history.prints),
     )
-    text = tostring(tag("html", head, body, lang="en"), encoding="unicode", method="html")
-    write_file(path, f"{_MARK}\n{text}\n")
+    text = tostring(body, encoding="unicode", method="html")
+    write_file(path, f"{_MARK}\n{_HEAD}<style>{style}</style></head>{text}</html>\n")

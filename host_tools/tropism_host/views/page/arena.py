@@ -12,10 +12,11 @@ from tropism_host.events import Pose, Scene
 from tropism_host.runs.history import Driver, History, Track
 from tropism_host.runs.run_clock import clock_text
 from tropism_host.views.page.colours import OTHER, Colours
-from tropism_host.views.page.markup import polyline, swatch, tag
+from tropism_host.views.page.markup import image, polyline, swatch, tag
 
 _LONGEST_MS = 30 * 60_000  # any more is a solid tangle
 _GLIMPSE_MS = 3 * 60_000
+_ARROW = "M1.6 0L-1.2 1.1-.6 0-1.2-1.1z"
 _MARKER = 1 / 70  # of the arena's longer side
 
 
@@ -41,35 +42,24 @@ def _view(title: str, track: Track, start_ms: int, end_ms: int, colours: Colours
     first, last = (max(1, bisect_right(track.scenes, ms, key=itemgetter(0))) for ms in (start_ms, end_ms))
     *earlier, scene = (scene for _, scene in track.scenes[first - 1 : last])
     gone = {patch for past in earlier for patch in past.food}.difference(scene.food)
-    outlines = (tag("circle.gone", cx=x, cy=y, r=radius) for x, y, radius in sorted(gone))
     poses = range(bisect_left(track.ms, start_ms), bisect_right(track.ms, end_ms))
     strokes: dict[Driver, list[str]] = defaultdict(list)
     for driver, run in groupby(poses, track.drivers.__getitem__):
         indices = list(run)
         joined = range(max(poses.start, indices[0] - 1), indices[-1] + 1)
         strokes[driver].append(polyline((track.x[index], track.y[index]) for index in joined))
-    paths = (
-        tag(
-            "path.track",
-            tag("title", ": ".join(driver or ["nobody"])),
-            d="".join(lines),
-            stroke=colours.get(driver, OTHER) if driver else OTHER,
-        )
-        for driver, lines in sorted(strokes.items(), key=lambda item: -sum(map(len, item[1])))
-    )
     size = max(scene.width, scene.height) * _MARKER
-    actors = _actors(track.last_pose, size) if track.last_pose and poses.stop == len(track.ms) else ()
-    upright = tag(
-        "g",
-        *_scenery(scene, size),
-        *paths,
-        *outlines,
-        *actors,
-        transform=f"matrix(1 0 0 -1 0 {scene.height})",
-    )
-    drawing = tag("svg", upright, viewBox=f"0 0 {scene.width} {scene.height}", role="img", aria_label=title)
+    upright = tag("g", *_scenery(scene, size), transform=f"matrix(1 0 0 -1 0 {scene.height})")
+    for driver, lines in sorted(strokes.items(), key=lambda item: -sum(map(len, item[1]))):
+        colour, name = (colours.get(driver, OTHER), ": ".join(driver)) if driver else (OTHER, "nobody")
+        upright.append(tag("path.track", tag("title", name), d="".join(lines), stroke=colour))
+    upright.extend([tag("circle.gone", cx=x, cy=y, r=radius) for x, y, radius in sorted(gone)])
+    if track.last_pose and poses.stop == len(track.ms):
+        upright.extend(list(_actors(track.last_pose, size)))
     span = tag("span", f" {clock_text(start_ms)} to {clock_text(end_ms)}")
-    return tag("figure.view", tag("figcaption", title, span), drawing)
+    return tag(
+        "figure.view", tag("figcaption", title, span), image(title, scene.width, scene.height, upright)
+    )
 
 
 def _scenery(scene: Scene, size: float) -> Iterator[Element]:
@@ -87,12 +77,7 @@ def _actors(pose: Pose, size: float) -> Iterator[Element]:
     for x, y in pose.predators:
         yield tag("circle.predator", tag("title", "A predator, at the end"), cx=x, cy=y, r=size)
     place = f"translate({pose.x:.0f} {pose.y:.0f}) rotate({math.degrees(pose.heading):.0f}) scale({size:.1f})"
-    yield tag(
-        "path.robot",
-        tag("title", "The robot, at the end"),
-        d="M1.6 0L-1.2 1.1-.6 0-1.2-1.1z",
-        transform=place,
-    )
+    yield tag("path.robot", tag("title", "The robot, at the end"), d=_ARROW, transform=place)
 
 
 def _legend(history: History, colours: Colours) -> Iterator[Element]:

@@ -3,18 +3,18 @@
 import math
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from tropism_host.runs.history import StateHistory, TrialRecord
 from tropism_host.views.page.colours import OTHER, Colours
-from tropism_host.views.page.markup import polyline, tag
+from tropism_host.views.page.markup import image, polyline, tag
 
 _WIDTH, _HEIGHT = 2000, 1000
-_MAX_MARKS = 800  # with more trials than this, a lane shows shares
-_SLICES = 100
+_MAX_MARKS = 800  # with more trials than this, a lane shows shares of slices of time
+_SLICE = _WIDTH // 100
 _SAMPLES = 300
 _TIME_UNITS = (("h", 3_600_000), ("min", 60_000), ("s", 1000))
 
@@ -36,35 +36,19 @@ class Timescale(NamedTuple):
 
     def axis(self) -> Element:
         unit, unit_ms = next((it for it in _TIME_UNITS if self.duration_ms >= 3 * it[1]), _TIME_UNITS[-1])
-        labels = (
-            tag(
-                "span",
-                f"{tick:g} {unit}" if tick else "0",
-                style=f"left:{self.x(tick * unit_ms) / _WIDTH:.1%}",
-            )
-            for tick in _ticks(0, self.duration_ms / unit_ms)
-        )
-        return tag("div.times", *labels)
+        ticks = _ticks(0, self.duration_ms / unit_ms)
+        places = {f"{tick:g} {unit}" if tick else "0": self.x(tick * unit_ms) / _WIDTH for tick in ticks}
+        return tag("div.times", *(tag("span", label, style=f"left:{at:.1%}") for label, at in places.items()))
 
     def drawing(self, label: str, *shapes: Element) -> Element:
-        lines = "".join(
-            f"M{x} 0v{_HEIGHT}" for x in sorted({round(self.x(ms) / 20) * 20 for ms in self.marks})
-        )
-        return tag(
-            "svg",
-            *shapes,
-            tag("path.mark", d=lines) if lines else None,
-            viewBox=f"0 0 {_WIDTH} {_HEIGHT}",
-            preserveAspectRatio="none",
-            role="img",
-            aria_label=label,
-        )
+        places = sorted({round(self.x(ms) / _SLICE) * _SLICE for ms in self.marks})
+        marks = tag("path.mark", d="".join(f"M{x} 0v{_HEIGHT}" for x in places)) if places else None
+        return image(label, _WIDTH, _HEIGHT, *shapes, marks, preserveAspectRatio="none")
 
 
 def choice_lanes(state: StateHistory, time: Timescale, colours: Colours) -> dict[str, Element]:
     """For each behaviour, when it was played."""
-    trials = [trial for trial in state.trials if trial.start_ms is not None]
-    bars = _shares(trials, time) if len(trials) > _MAX_MARKS else _spans(trials, time)
+    bars = _bars([trial for trial in state.trials if trial.start_ms is not None], time)
     lanes = {}
     for name in state.tallies:
         colour = colours.get((state.info.name, name), OTHER)
@@ -100,7 +84,7 @@ def _estimates(state: StateHistory, time: Timescale, colours: Colours) -> list[L
     lines = []
     for name, series in state.estimates.items():
         places = ((ms, bisect_right(series, (ms, math.inf))) for ms in moments)
-        points = _without_level_runs([(ms, series[place - 1][1]) for ms, place in places if place])
+        points = [(ms, series[place - 1][1]) for ms, place in places if place]
         lines.append(Line(name, colours.get((state.info.name, name), OTHER), points))
     return sorted(lines, key=lambda line: line.colour != OTHER)
 
@@ -135,41 +119,22 @@ def _line_chart(title: str, lines: list[Line], time: Timescale, low: float, high
     return tag("figure.chart", tag("figcaption", title), plot, time.axis())
 
 
-def _spans(trials: Iterable[TrialRecord], time: Timescale) -> dict[tuple[str, bool], str]:
-    bars: dict[tuple[str, bool], str] = defaultdict(str)
+def _bars(trials: list[TrialRecord], time: Timescale) -> dict[tuple[str, bool], str]:
+    """Each behaviour's share of each stretch of time, the policy's own choices lowest."""
+    stretches: dict[tuple[int, int], Counter[tuple[str, bool]]] = defaultdict(Counter)
     for trial in trials:
         left = round(time.x(trial.start_ms or 0))
-        width = max(3, round(time.x(trial.end_ms or 0)) - left)
-        bars[trial.behaviour, trial.how == "policy"] += _bar(left, width, _HEIGHT)
-    return bars
-
-
-def _shares(trials: Iterable[TrialRecord], time: Timescale) -> dict[tuple[str, bool], str]:
-    """Each behaviour's share of the trials in each slice of time, the policy's own choices lowest."""
-    width = _WIDTH // _SLICES
-    slices: dict[int, Counter[tuple[str, bool]]] = defaultdict(Counter)
-    for trial in trials:
-        index = min(_SLICES - 1, int(time.x(trial.start_ms or 0) / width))
-        slices[index][trial.behaviour, trial.how == "policy"] += 1
+        if len(trials) > _MAX_MARKS:
+            stretch = min(left - left % _SLICE, _WIDTH - _SLICE), _SLICE
+        else:
+            stretch = left, max(3, round(time.x(trial.end_ms or 0)) - left)
+        stretches[stretch][trial.behaviour, trial.how == "policy"] += 1
     bars: dict[tuple[str, bool], str] = defaultdict(str)
-    for index, plays in slices.items():
-        total = plays.total()
+    for (left, width), plays in stretches.items():
         for (name, chosen), count in plays.items():
-            stacked = count if chosen else count + plays[name, True]
-            bars[name, chosen] += _bar(index * width, width, round(_HEIGHT * stacked / total))
+            height = round(_HEIGHT * (count if chosen else count + plays[name, True]) / plays.total())
+            bars[name, chosen] += f"M{left} {_HEIGHT}v-{height}h{width}v{height}z"
     return bars
-
-
-def _bar(left: int, width: int, height: int) -> str:
-    return f"M{left} {_HEIGHT}v-{height}h{width}v{height}z"
-
-
-def _without_level_runs(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
-    return [
-        point
-        for index, point in enumerate(points)
-        if index in (0, len(points) - 1) or not points[index - 1][1] == point[1] == points[index + 1][1]
-    ]
 
 
 def _ticks(low: float, high: float) -> list[float]:

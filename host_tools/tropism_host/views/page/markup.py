@@ -24,6 +24,10 @@ def tag(name: str, /, *children: Child, **attributes: object) -> Element:
     return element
 
 
+def image(label: str, width: float, height: float, *shapes: Child, **attributes: object) -> Element:
+    return tag("svg", *shapes, viewBox=f"0 0 {width} {height}", role="img", aria_label=label, **attributes)
+
+
 def polyline(points: Iterable[tuple[float, float]]) -> str:
     """SVG path data, in whole units and relative steps, which keeps a long line small."""
     steps: list[str] = []
