@@ -6,13 +6,13 @@ import socket
 import sys
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Self
 
 from tropism.errors import TropismError
 
 LOOPBACK = "127.0.0.1"
-CHUNK = 512
 LAST_WORDS_S = 0.3
 
 
@@ -28,20 +28,22 @@ class Endpoint(ABC):
     """Whether a host had the device open at the last `read`."""
     _unsent = b""
 
-    @abstractmethod
-    def read(self, size: int = CHUNK) -> bytes:
+    def read(self, size: int = 512) -> bytes:
         """Up to `size` bytes from the host. Call it often: it also notices hosts come and go."""
-
-    @abstractmethod
-    def close(self) -> None: ...
-
-    @abstractmethod
-    def _send(self, data: bytes) -> int: ...
+        try:
+            data = self._receive(size)
+        except BlockingIOError:
+            self.connected = True
+            return b""
+        except OSError:  # With no host, Linux fails a pty's read, and macOS reports the end of the file.
+            data = b""
+        self.connected = bool(data)
+        return data
 
     def write(self, data: bytes) -> int:
         """Send what fits of `data` now, and return how many bytes that was."""
         try:
-            return self._send(data) if self.connected else len(data)
+            return self._transmit(data) if data and self.connected else len(data)
         except BlockingIOError:
             return 0
         except OSError:  # The host has just left.
@@ -49,18 +51,16 @@ class Endpoint(ABC):
 
     def send(self, data: bytes) -> None:
         """Send all of `data` in time, or none of it if the host is not keeping up."""
-        if self._unsent:
-            self._unsent = self._unsent[self.write(self._unsent) :]
-        if data and not self._unsent:
-            self._unsent = data[self.write(data) :]
+        self._unsent = self._unsent[self.write(self._unsent) :] or data[self.write(data) :]
 
-    def __enter__(self) -> Self:
-        return self
+    @abstractmethod
+    def _receive(self, size: int) -> bytes: ...
 
-    def __exit__(self, *_: object) -> None:
-        if self.connected:  # Closing a pty discards what the host has yet to read.
-            time.sleep(LAST_WORDS_S)
-        self.close()
+    @abstractmethod
+    def _transmit(self, data: bytes) -> int: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
 
 
 class PtyEndpoint(Endpoint):
@@ -71,8 +71,7 @@ class PtyEndpoint(Endpoint):
 
         if _is_stale(link):
             link.unlink()
-        self.address = str(link)
-        self._link = link.absolute()
+        self.address, self._link = str(link), link.absolute()
         self._master, slave = os.openpty()
         tty.setraw(slave)
         self._device = os.ttyname(slave)
@@ -85,18 +84,10 @@ class PtyEndpoint(Endpoint):
             cause = "it already exists" if isinstance(error, FileExistsError) else error.strerror
             raise TropismError(f"Cannot make a serial port at {link}: {cause}. Name another path.") from None
 
-    def read(self, size: int = CHUNK) -> bytes:
-        try:
-            data = os.read(self._master, size)
-        except BlockingIOError:
-            self.connected = True
-            return b""
-        except OSError:  # With no host, Linux fails the read, and macOS reports the end of the file.
-            data = b""
-        self.connected = bool(data)
-        return data
+    def _receive(self, size: int) -> bytes:
+        return os.read(self._master, size)
 
-    def _send(self, data: bytes) -> int:
+    def _transmit(self, data: bytes) -> int:
         return os.write(self._master, data)
 
     def close(self) -> None:
@@ -114,56 +105,39 @@ class SocketEndpoint(Endpoint):
         except OSError as error:
             raise TropismError(f"Cannot listen on port {port}: {error.strerror}. Name another.") from None
         self._server.setblocking(False)
-        self._host: socket.socket | None = None
+        self._host = socket.socket()  # Until one calls, reading it fails.
         self.address = f"socket://{LOOPBACK}:{self._server.getsockname()[1]}"
 
-    def read(self, size: int = CHUNK) -> bytes:
-        if self._host:
-            try:
-                if data := self._host.recv(size):
-                    return data
-                self._hang_up()
-            except BlockingIOError:
-                pass
-            except OSError:
-                self._hang_up()
-        self._answer()
-        return b""
-
-    def _answer(self) -> None:
-        try:
-            caller, _ = self._server.accept()
-        except (BlockingIOError, ConnectionError):
-            return
-        if self._host:
-            caller.close()
-            return
-        caller.setblocking(False)
-        caller.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._host, self.connected = caller, True
-
-    def _hang_up(self) -> None:
-        if self._host:
+    def _receive(self, size: int) -> bytes:
+        if not self.connected:
             self._host.close()
-        self._host, self.connected = None, False
+            with suppress(BlockingIOError):
+                self._host, _ = self._server.accept()
+                self._host.setblocking(False)
+                self._host.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return self._host.recv(size)
 
-    def _send(self, data: bytes) -> int:
-        assert self._host
+    def _transmit(self, data: bytes) -> int:
         return self._host.send(data)
 
     def close(self) -> None:
-        self._hang_up()
+        self._host.close()
         self._server.close()
 
 
-def open_endpoint(address: str) -> Endpoint:
+@contextmanager
+def open_endpoint(address: str) -> Iterator[Endpoint]:
     """A pty linked at a path, or the port that `socket://127.0.0.1:PORT` names."""
-    if "://" not in address:
-        return SocketEndpoint(0) if sys.platform == "win32" else PtyEndpoint(Path(address))
     match = re.fullmatch(r"socket://(?:127\.0\.0\.1|localhost)?(?::(\d{1,5}))?/?", address, re.IGNORECASE)
-    if not match or int(match[1] or 0) > 65535:
+    port = int((match and match[1]) or 0)
+    if "://" in address and (not match or port > 65535):
         raise TropismError(f"Cannot serve {address}. Give a path, or socket://{LOOPBACK}:PORT.")
-    return SocketEndpoint(int(match[1] or 0))
+    endpoint = SocketEndpoint(port) if match or sys.platform == "win32" else PtyEndpoint(Path(address))
+    with closing(endpoint):
+        try:
+            yield endpoint
+        finally:
+            time.sleep(LAST_WORDS_S * endpoint.connected)  # Closing a pty discards what is yet to be read.
 
 
 def _is_stale(link: Path) -> bool:

@@ -1,18 +1,16 @@
 """What a simulation needs of a back end."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Callable
 
-from tropism.errors import ProgramError, TropismError
+from tropism.errors import ProgramError
 from tropism_boards.calibration import FOLDER
-from tropism_host.events import Fault
+from tropism_host.events import AnyEvent
 from tropism_host.project.findings import Finding
 from tropism_sim.arena.physics import Arena
 
 MEMORY = FOLDER.lstrip("/") + "/memory.json"
-
-Result = TypeVar("Result")
+CTRL_C = b"\x03"
 
 
 class SimulatedRobot(ABC):
@@ -23,12 +21,9 @@ class SimulatedRobot(ABC):
     """The least time for which it can run."""
     stretch_ms: int
     """How much of its time passes in a moment of ours."""
-    findings: Sequence[Finding] = ()
-    """Mistakes that have shown as it ran, and that did not end the run."""
     booting = True
     at_prompt = False
     """A host has broken into its program, and talks to MicroPython."""
-    can_be_flashed = False
 
     @abstractmethod
     def run(self, ms: float, heard: bytes) -> bytes:
@@ -39,22 +34,12 @@ class SimulatedRobot(ABC):
         """Its flash, by path without the leading slash."""
 
     @abstractmethod
-    def program_name(self) -> str: ...
+    def explain(self, fault: str) -> ProgramError: ...
 
-    @abstractmethod
-    def explain(self, fault: Fault) -> ProgramError: ...
+    def findings(self) -> list[Finding]:
+        """Mistakes that have shown as it ran, and that did not end the run."""
+        return []
 
-    def supervise(self, job: Callable[[], Result]) -> Result:
+    def supervise(self, job: Callable[[], list[AnyEvent]]) -> list[AnyEvent]:
         """Every `run` is part of such a job, so that a program that hangs can be named."""
         return job()
-
-    def figures(self) -> dict[str, float | None] | None:
-        """How its processor fared, if that is emulated. It cannot run on afterwards."""
-        return None
-
-    def pull_power(self) -> None:
-        """Cut the power for an instant, before the next step. A signal handler may call this."""
-        raise TropismError("Only the emulated Pico has a power switch.")
-
-    def close(self) -> None:
-        return None

@@ -1,23 +1,26 @@
 """The one driver: it runs a robot of either back end, and is that robot's host."""
 
 import math
+import secrets
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from importlib.util import find_spec
-from typing import Self
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from tropism.errors import ProgramError, TropismError
 from tropism.link import wire
-from tropism_host.events import AnyEvent, Fault, Hello, Print, Stopped
+from tropism_host.events import AnyEvent, Hello, Print
 from tropism_host.link.client import Client, Command
+from tropism_host.project.build import program_name
 from tropism_host.runs.history import History
 from tropism_host.runs.memories import MemoryFile
 from tropism_sim.desktop import DesktopRobot
 from tropism_sim.endpoint import Endpoint
-from tropism_sim.overhead import Overhead
-from tropism_sim.robot import SimulatedRobot
-from tropism_sim.scenario import Scenario, duration_ms
+from tropism_sim.overhead import pose, scene
+from tropism_sim.robot import CTRL_C, SimulatedRobot
+from tropism_sim.scenario import SEEDS, Scenario, duration_ms
+from tropism_sim.supervisor import Hang
 
 POSE_MS = 200
 PATIENCE_MS = 20_000
@@ -26,7 +29,7 @@ MAX_LAG_S = 0.1
 STILL_BOOTING = wire.encode("-", ("booting",))
 
 
-class Simulation:
+class Simulation(ExitStack):
     """A context manager. `run` does a whole run; `boot`, `obey`, `advance` and `stop` are its steps.
 
     With an `endpoint`, hosts there command the robot, and the simulation only overhears. Without one,
@@ -34,30 +37,35 @@ class Simulation:
     """
 
     def __init__(self, scenario: Scenario, endpoint: Endpoint | None = None) -> None:
+        super().__init__()
+        self.program_name = scenario.path.stem if scenario.path else "the program"
         self.history = History()
         self.listeners: list[Callable[[AnyEvent], None]] = []
         """Each gets every event, after the history."""
         self.client = Client(real_pace=endpoint is None)
         self._endpoint = endpoint
         self._began = time.time()
-        self._reassured_at = -math.inf
+        self._pose_due_ms = self._reassured_at = 0.0
+        self._shown_food: object = None
         self._stopping = False
-        self._fault: Fault | None = None
         with ExitStack() as exits:
             self._memory = exits.enter_context(MemoryFile(scenario.memory)) if scenario.memory else None
-            self.robot = _power_up(scenario, self._memory and self._memory.content, endpoint is not None)
-            exits.callback(self.robot.close)
-            self.program_name = self.robot.program_name()
-            self._exits = exits.pop_all()
+            memory = self._memory and self._memory.content
+            self.pico = None
+            if scenario.on_pico:
+                try:
+                    from tropism_sim.pico.robot import EmulatedRobot
+                except ModuleNotFoundError:
+                    raise TropismError(
+                        "The emulated Pico needs Tropism's extra `pico`. Install it."
+                    ) from None
+                self.pico = EmulatedRobot(scenario, memory)
+            flash = Path(exits.enter_context(TemporaryDirectory())) if self._memory else None
+            # Only a host can mistake one run's trials for another's. Without one, a run repeats to the byte.
+            boot = secrets.randbelow(SEEDS) if endpoint else scenario.seed
+            self.robot: SimulatedRobot = self.pico or DesktopRobot(scenario, boot, flash, memory)
+            self.push(exits.pop_all())
         self.arena = self.robot.arena
-        self._overhead = Overhead(self.arena)
-        self._pose_due_ms = 0.0
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._exits.close()
 
     @property
     def driving(self) -> bool:
@@ -79,14 +87,12 @@ class Simulation:
                 while self.driving and self.arena.time_ms < end_ms and go_on():
                     self.advance(min(self.robot.stretch_ms, end_ms - self.arena.time_ms))
                 self.boot(go_on)  # If its watchdog has reset it, the greeting says why.
+        except Hang:
+            raise
         except Exception as error:
             if not isinstance(error, ProgramError):
                 self.listeners.clear()  # A recorder on a full disk must not cost what was learned.
-            try:
-                self.stop()
-            except TropismError as second:
-                if str(second) != str(error):
-                    error.add_note(str(second))
+            self.stop()
             raise
         self.stop()
 
@@ -103,23 +109,21 @@ class Simulation:
 
     def advance(self, ms: float) -> None:
         """Let at least `ms` of the robot's time pass."""
+        faults = len(self.history.faults)
         for event in self.robot.supervise(lambda: self._exchange(ms)):
             self._note(event)
-        fault, self._fault = self._fault, None
-        if fault and not (self._endpoint and self.robot.can_be_flashed):
-            raise self.robot.explain(fault)
+        mistakes = [fault.detail for fault in self.history.faults[faults:] if fault.reason != "battery"]
+        if mistakes and not (self._endpoint and self.pico):  # There, a host can flash a mended program.
+            raise self.robot.explain(mistakes[0])
 
     def stop(self) -> None:
-        """Stop the robot, which saves its memory, and hear it out."""
+        """Stop the robot, which saves its memory, and hear it out. No host can start it again."""
         self._stopping = True
-        try:
-            if not (self.robot.booting or self.robot.at_prompt):
-                self.obey(self.client.stop())
-                self.advance(2 * POSE_MS)
-        finally:
-            self._stopping = False
-            if self._memory:
-                self._memory.keep(self.robot.files())
+        if not (self.robot.booting or self.robot.at_prompt):
+            self.obey(self.client.stop())
+            self.advance(2 * POSE_MS)
+        if self._memory:
+            self._memory.keep(self.robot.files())
 
     def _serve(self, left_ms: float, speed: float, go_on: Callable[[], bool]) -> None:
         due = time.monotonic()
@@ -136,9 +140,7 @@ class Simulation:
         end_ms = self.arena.time_ms + PATIENCE_MS
         while not condition():
             if self.arena.time_ms > end_ms:
-                raise TropismError(
-                    f"The simulated robot did not {action}. It needs MicroPython 1.23 or later."
-                )
+                raise TropismError(f"The robot did not {action}. Is its image MicroPython 1.23 or later?")
             self.advance(self.robot.step_ms)
 
     def _exchange(self, ms: float) -> list[AnyEvent]:
@@ -149,7 +151,10 @@ class Simulation:
             now = time.time() if endpoint else self._began + arena.time_ms / 1000
             if arena.time_ms >= self._pose_due_ms:
                 self._pose_due_ms = (arena.time_ms // POSE_MS + 1) * POSE_MS
-                events += self._overhead.look(now)
+                if arena.food is not self._shown_food:
+                    self._shown_food = arena.food
+                    events.append(scene(arena, now))
+                events.append(pose(arena, now))
             if arena.time_ms >= end_ms:
                 return events
             heard = client.to_send(arena.time_ms / 1000) + (self._hear_host(endpoint) if endpoint else b"")
@@ -160,36 +165,22 @@ class Simulation:
                 events += client.receive(said, now)
 
     def _hear_host(self, endpoint: Endpoint) -> bytes:
+        heard = endpoint.read()
         if self.robot.booting and time.monotonic() > self._reassured_at + 1:
             self._reassured_at = time.monotonic()
             endpoint.send(STILL_BOOTING)
-        # On the desktop, the greeting comes first: a host's question would cut it short.
-        deaf = self._stopping or (self.robot.booting and not self.robot.can_be_flashed)
-        return b"" if deaf else endpoint.read()
+        # A question would cut short the greeting, which the history needs. Ctrl-C breaks into a boot.
+        return b"" if self._stopping or (self.robot.booting and CTRL_C not in heard) else heard
 
     def _note(self, event: AnyEvent) -> None:
-        match event:
-            case Print() if self.robot.at_prompt:
-                return  # A host's talk with the prompt is no part of the run.
-            case Hello():
-                self.robot.booting = self.robot.at_prompt = False
-                self._fault = event.fault
-                if (name := self.robot.program_name()) != self.program_name:
-                    self.program_name, self.history, self._overhead = name, History(), Overhead(self.arena)
-            case Stopped(detail=str(detail)) if event.reason != "battery":
-                self._fault = Fault(event.reason, detail)
+        if isinstance(event, Print) and self.robot.at_prompt:
+            return  # A host's talk with the prompt is no part of the run.
+        if isinstance(event, Hello):
+            self.robot.booting = self.robot.at_prompt = False
+            if (name := program_name(self.robot.files())) and name != self.program_name:
+                self.program_name, self.history, self._shown_food = name, History(), None
         self.history.add(event)
         if self._memory:
             self._memory.follow(event, self.robot.files)
         for listener in self.listeners:
             listener(event)
-
-
-def _power_up(scenario: Scenario, memory: bytes | None, hosted: bool) -> SimulatedRobot:
-    if not scenario.on_pico:
-        return DesktopRobot(scenario, memory, hosted)
-    if not (find_spec("rp2040py") and find_spec("littlefs")):
-        raise TropismError("--on pico needs the emulator. Install Tropism with its extra `pico`.")
-    from tropism_sim.pico.robot import EmulatedRobot
-
-    return EmulatedRobot(scenario, memory)

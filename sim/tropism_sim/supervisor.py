@@ -5,63 +5,45 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from pathlib import Path
-from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from tropism.errors import ProgramError
 from tropism_host.project.programs import locate
 
 PATIENCE_S = 4.0
 LOOKS = 20  # Counting looks, not seconds, forgives a computer that was suspended.
+CURE = "Every loop needs a `yield bot.drive(...)`, and nothing may wait for long."
 
 Result = TypeVar("Result")
 
 
-class Supervisor:
-    def __init__(self, program: Path | None) -> None:
-        self._hang: ProgramError | None = None
-        self._program = program
-        self._jobs: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
-        self._thread = threading.Thread(target=self._work, name="robot", daemon=True)
-        self._thread.start()
+class Hang(ProgramError):
+    """The robot cannot run on, even to stop."""
 
-    def call(self, job: Callable[[], Result]) -> Result:
-        """Run a job that should take a moment, after any whose caller was interrupted."""
-        if self._hang:
-            raise self._hang
-        future: Future[Result] = Future()
-        self._jobs.put((job, future))
-        looks = 0
-        while not wait([future], PATIENCE_S / LOOKS).done:
-            place = self._place_in_program()
-            looks += place is not None
-            if looks == LOOKS:
-                self._interrupt()
-                self._hang = ProgramError(
-                    f"{place}: the program hangs here. "
-                    "Every loop needs a `yield bot.drive(...)`, and nothing may wait for long."
-                )
-                raise self._hang
-        return future.result()
 
-    def close(self) -> None:
-        self._jobs.put(None)
+def supervise(job: Callable[[], Result], program: Path | None) -> Result:
+    """Run a job that should take a moment."""
+    future: Future[Result] = Future()
 
-    def _work(self) -> None:
-        for job, future in iter(self._jobs.get, None):
-            try:
-                future.set_result(job())
-            except BaseException as error:
-                future.set_exception(error)
+    def work() -> None:
+        try:
+            future.set_result(job())
+        except BaseException as error:
+            future.set_exception(error)
 
-    def _place_in_program(self) -> str | None:
-        stack = traceback.extract_stack(sys._current_frames()[self._thread.ident or 0])
-        in_debugger = any(Path(frame.filename).name == "bdb.py" for frame in stack)
-        return None if in_debugger else locate(stack, self._program)
-
-    def _interrupt(self) -> None:
-        """Or the loop would take a core for as long as the process lives, which in a test run is long."""
-        thread = ctypes.c_ulong(self._thread.ident or 0)
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(SystemExit))
+    thread, looks = threading.Thread(target=work, name="robot", daemon=True), 0
+    thread.start()
+    thread.join(PATIENCE_S / LOOKS)
+    while frame := None if future.done() else sys._current_frames().get(thread.ident or 0):
+        stack = traceback.extract_stack(frame)
+        in_debugger = any(Path(caller.filename).name == "bdb.py" for caller in stack)
+        if not in_debugger and (place := locate(stack, program)) and (looks := looks + 1) == LOOKS:
+            # Or the loop would take a core for as long as the process lives, which in a test run is long.
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(
+                ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit)
+            )
+            raise Hang(f"{place}: the program hangs here. {CURE}")
+        thread.join(PATIENCE_S / LOOKS)
+    return future.result()

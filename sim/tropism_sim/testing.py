@@ -16,7 +16,7 @@ from tropism_host.project.findings import Finding
 from tropism_host.project.policy_names import parse_policy
 from tropism_host.project.programs import find_program
 from tropism_sim.arena.world_file import DEFAULT_WORLD
-from tropism_sim.scenario import Edit, PolicyMaker, Scenario, duration_ms
+from tropism_sim.scenario import Edit, PolicyMaker, Scenario
 from tropism_sim.simulation import Simulation
 
 
@@ -86,7 +86,6 @@ def simulate(
 
     A mistake in the program, the world or the board raises a TropismError that says where it is.
     """
-    duration_ms(minutes)
     if on not in ("desktop", "pico"):
         raise TropismError(f'A program runs on "desktop" or on "pico", not on {on!r}.')
     program = find_program(program) if isinstance(program, str | Path) else program
@@ -117,5 +116,5 @@ def simulate(
         key=lambda trial: trial.minute,
     )
     result.catches, result.clamped = simulation.arena.catches, history.outcomes("clamped")
-    result.warnings += simulation.robot.findings
+    result.warnings += [it for it in simulation.robot.findings() if it not in result.warnings]
     return result

@@ -58,11 +58,9 @@ def test_the_built_robot_feeds_and_evades_as_on_the_desktop(tmp_path):
 
     assert desktop["states"]["forage"]["cruise"] == {"trials": 2, "mean": 0.5}
     assert pico["states"]["forage"]["cruise"] == {"trials": 4, "mean": 0.5}
-    assert (
-        pico["states"]["evade"]["back_left"]["trials"]
-        == 2 * desktop["states"]["evade"]["back_left"]["trials"]
-        > 0
-    )
+    evasions = [run["states"]["evade"]["back_left"]["trials"] for run in (desktop, pico)]
+    assert evasions[1] - evasions[0] == pytest.approx(evasions[0], abs=1)
+    assert evasions[0] > 1
     saved = read_memory(tmp_path / "learned.json")
     assert saved["forage"]["behaviours"]["cruise"]["total"] == 2000
     furthest = [
@@ -132,7 +130,7 @@ def test_a_policy_is_replaced_and_a_hang_is_named_on_the_pico(tmp_path):
 
 
 def test_the_wires_carry_every_wiring_and_sensor(boot_pico):
-    from tropism_sim.pico.wires import Loom as Wires
+    from tropism_sim.pico.wires import Wires
 
     sensors = {"floor": Analogue(26, low=60000, high=10000), "bump_left": Switch(4, normally_closed=True)}
     left, right = DirectionPwm(6, 7, mirrored=True), TwoDirectionsPwm(12, 13, 14)

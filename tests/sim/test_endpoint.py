@@ -75,8 +75,8 @@ def test_nothing_else_is_replaced(tmp_path):
     with open_endpoint(str(tmp_path / "running")):
         for name in ("notes", "unplugged", "running"):
             before = (tmp_path / name).lstat().st_ino
-            with pytest.raises(TropismError, match="already exists"):
-                open_endpoint(str(tmp_path / name))
+            with pytest.raises(TropismError, match="already exists"), open_endpoint(str(tmp_path / name)):
+                pass
             assert (tmp_path / name).lstat().st_ino == before
 
 
@@ -84,10 +84,14 @@ def test_nothing_else_is_replaced(tmp_path):
     "address", ["socket://robot.invalid:7000", "socket://:70000", "rfc2217://localhost:0"]
 )
 def test_only_a_loopback_port_is_served(address):
-    with pytest.raises(TropismError, match=r"socket://127\.0\.0\.1:PORT"):
-        open_endpoint(address)
+    with pytest.raises(TropismError, match=r"socket://127\.0\.0\.1:PORT"), open_endpoint(address):
+        pass
 
 
 def test_a_port_in_use_is_named():
-    with open_endpoint("socket://") as first, pytest.raises(TropismError, match="Cannot listen on port"):
-        open_endpoint(first.address)
+    with (
+        open_endpoint("socket://") as first,
+        pytest.raises(TropismError, match="Cannot listen on port"),
+        open_endpoint(first.address),
+    ):
+        pass

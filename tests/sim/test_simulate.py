@@ -9,6 +9,7 @@ import pytest
 from tropism import State
 from tropism.behaviours import bounce, cruise
 from tropism.errors import ProgramError, TropismError
+from tropism_boards.parts import Analogue
 from tropism_sim import supervisor
 from tropism_sim.board import FULLY_EQUIPPED
 from tropism_sim.testing import simulate
@@ -68,7 +69,7 @@ def test_a_board_gives_its_speed_and_sensors():
         return simulate([State("go", [cruise])], minutes=0.03, board=board).distance_mm
 
     assert distance("xrp") / distance("pico") == pytest.approx(280 / 350, rel=0.02)
-    odd = FULLY_EQUIPPED.replace(sensors={"smell": FULLY_EQUIPPED.parts["floor"]}, low_battery_mv=0)
+    odd = FULLY_EQUIPPED.replace(sensors={"smell": Analogue(27)}, low_battery_mv=0)
     sniff = State("go", [cruise], reward=lambda bot: bot.smell + 1, trial_ms=100)
     assert simulate([sniff], minutes=0.01, board=odd).mean("go") == 1
 
@@ -187,13 +188,14 @@ def test_two_seconds_on_a_programs_clock_are_two_simulated_seconds(program, star
         minutes=0.05,
     )
     assert 100 < result.distance_mm < 350  # It drove for the last second.
-    assert ["line 6" in str(warning) for warning in result.warnings] == [True] * ("yield" not in each_time)
+    trips_the_watchdog = [warning.line for warning in result.warnings if warning.fatal]
+    assert trips_the_watchdog == ([] if "yield" in each_time else [6])
 
 
 def test_a_memory_carries_over(tmp_path):
     first, second = (simulate(minutes=0.5, memory=tmp_path / "m.json") for _ in range(2))
-    assert len(first.rewards("forage")) == len(second.rewards("forage")) > 0
-    assert sum(it.trials for it in second.states["forage"].values()) == 2 * len(first.rewards("forage"))
+    both = first.rewards("forage") + second.rewards("forage")
+    assert sum(it.trials for it in second.states["forage"].values()) == len(both) > 8
 
 
 def test_a_program_and_a_board_file_for_the_released_version_run():

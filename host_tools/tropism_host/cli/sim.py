@@ -71,14 +71,14 @@ def sim(
 
     from tropism_host.project.policy_names import parse_policy
     from tropism_host.project.programs import find_program
-    from tropism_sim.command import SimCommand
+    from tropism_sim.command import run_sim
     from tropism_sim.scenario import Scenario
 
     with redirect_stdout(sys.stderr):  # A user's own policy may print as it loads.
         chosen = None if policy is None else parse_policy(policy)
     scenario = Scenario(find_program(program), world, board, seed, chosen, None, memory, on_pico, image)
-    command = SimCommand(
+    ended_early = run_sim(
         scenario, minutes, serial, speed or 1, record, overwrite, None if no_page else page, as_json
     )
-    if command.run() and serial is None:
+    if ended_early and serial is None:
         raise typer.Exit(INTERRUPTED)

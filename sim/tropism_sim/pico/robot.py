@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 
 from tropism.errors import ProgramError, TropismError
-from tropism_host.events import Fault
+from tropism_boards.chips import rp2040
 from tropism_host.files import read_text
 from tropism_host.project.build import build
 from tropism_host.project.policy_names import PolicyFactory
@@ -12,11 +12,10 @@ from tropism_sim.board import make_arena
 from tropism_sim.pico.chip import Pico
 from tropism_sim.pico.images import find_or_download_image
 from tropism_sim.pico.meter import Meter
-from tropism_sim.pico.wires import Loom as Wires
-from tropism_sim.robot import MEMORY, SimulatedRobot
+from tropism_sim.pico.wires import Wires
+from tropism_sim.robot import CTRL_C, MEMORY, SimulatedRobot
 from tropism_sim.scenario import Scenario
 
-CTRL_C = b"\x03"
 MAX_UNREAD = 65_536
 WITH_POLICY = """
 
@@ -30,7 +29,6 @@ STATES = [state.replace(policy=_chosen_policy) if len(state.behaviours) > 1 else
 
 class EmulatedRobot(SimulatedRobot):
     step_ms = stretch_ms = 10
-    can_be_flashed = True
 
     def __init__(self, scenario: Scenario, memory: bytes | None) -> None:
         program, board, policy = scenario.path, scenario.board or "pico", scenario.policy
@@ -40,7 +38,7 @@ class EmulatedRobot(SimulatedRobot):
             raise TropismError("A Pico runs files. Give its program, board and policy by name or path.")
         self.arena = make_arena(scenario.world, board, scenario.seed)
         chassis = self.arena.chassis
-        if chassis.chip != "RP2040" or chassis.link:
+        if chassis.chip != rp2040.NAME or chassis.link:
             raise TropismError(
                 f"{chassis.name} cannot be emulated: that needs an RP2040 with its link on USB."
             )
@@ -50,7 +48,6 @@ class EmulatedRobot(SimulatedRobot):
         self._pico = Pico(files, scenario.image or find_or_download_image(), scenario.seed)
         self._wires = Wires(self._pico, self.arena)
         self._meter = Meter(self._pico, chassis)
-        self._name = program.stem
         self._power_pulled = False
 
     def run(self, ms: float, heard: bytes) -> bytes:
@@ -60,8 +57,7 @@ class EmulatedRobot(SimulatedRobot):
             pico.power_cycle()
         if CTRL_C in heard and pico.usb.connected:
             self.at_prompt, self.booting = True, False
-        # A host's first question would cut short the greeting, which the simulation's own record needs.
-        if not self.booting and len(pico.usb.unsent) < MAX_UNREAD:
+        if pico.usb.connected and len(pico.usb.unsent) < MAX_UNREAD:
             pico.write(heard)
         for _ in range(math.ceil(ms / self.step_ms)):
             if not pico.usb.connected:
@@ -72,16 +68,15 @@ class EmulatedRobot(SimulatedRobot):
     def files(self) -> dict[str, bytes]:
         return self._pico.files()
 
-    def program_name(self) -> str:
-        return self._name
-
-    def explain(self, fault: Fault) -> ProgramError:
-        return ProgramError(f"On the emulated Pico: {fault.detail.strip()}")
+    def explain(self, fault: str) -> ProgramError:
+        return ProgramError(f"On the emulated Pico: {fault.strip()}")
 
     def pull_power(self) -> None:
+        """Cut the power for an instant, before the next step. A signal handler may call this."""
         self._power_pulled = True
 
     def figures(self) -> dict[str, float | None]:
+        """Ends the robot's program, to weigh what it holds."""
         heap_bytes = int(self._pico.execute("import gc; gc.collect(); print(gc.mem_alloc())"))
         return self._meter.figures() | {"heap_bytes": heap_bytes}
 

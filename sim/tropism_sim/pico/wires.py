@@ -65,6 +65,3 @@ class Wires:
                 pico.set_adc(part.pins[0], round(part.low + share * (part.high - part.low)))
             elif isinstance(part, Switch):
                 pico.set_pin(part.pins[0], False if bool(part.model(body)) != part.normally_closed else None)
-
-
-Loom = Wires
