@@ -37,7 +37,12 @@ def rehearse(program: Path, board: str | Path) -> list[Finding]:
                 # Any other mistake may come only of running without the state's condition.
                 if _is_unknown_name(error.__cause__):
                     raise
-    return list({(finding.file, finding.line, finding.cure): finding for finding in findings}.values())
+    return list(
+        {
+            (finding.file, finding.line, finding.heap_bytes > 0 or finding.text): finding
+            for finding in findings
+        }.values()
+    )
 
 
 def _alone(index: int, states: list[State]) -> list[State]:

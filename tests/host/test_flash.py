@@ -167,7 +167,7 @@ def test_what_the_boards_own_lib_supplies_is_not_missed(desk):
 def test_a_slip_that_a_robot_survives_is_flashed_with_its_warning(desk):
     Path("mine.py").write_text(PROGRAM.format(last="bot.drive(0, 0); cruise(bot)"), encoding="utf-8")
     (note,) = flash(desk, desk.unix_board(), "mine.py", "--board", "pico")["notes"]
-    assert "mine.py, line 8: cruise is called, but never runs" in note
+    assert "mine.py, line 8: cruise never runs" in note
 
 
 def test_a_robot_of_the_released_version_is_renewed_and_keeps_what_it_learned(desk):

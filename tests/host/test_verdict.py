@@ -111,7 +111,9 @@ def test_what_works_on_a_board_passes_and_loads(tmp_path, text):
 
 def test_the_pico_agrees(boot_pico):
     pico = boot_pico()
-    pico.execute("def runs(text):\n try:\n  exec(text, {})\n  return True\n except Exception:\n  return False")
+    pico.execute(
+        "def runs(text):\n try:\n  exec(text, {})\n  return True\n except Exception:\n  return False"
+    )
     verdicts = {text: pico.execute(f"print(runs({text!r}))").strip() for text in (*LACKING, *SOUND)}
     assert verdicts == dict.fromkeys(LACKING, "False") | dict.fromkeys(SOUND, "True")
 
@@ -132,7 +134,7 @@ def test_code_that_no_board_runs_is_not_held_against_it(tmp_path):
 
 def test_what_is_never_put_on_a_board_is_named(tmp_path):
     (finding,) = check_project(write(tmp_path, top="from tropism.interfaces import Behaviour"))
-    assert (finding.line, finding.fatal, finding.lacks) == (1, True, "")
+    assert (finding.line, finding.fatal, finding.lacks) == (1, True, "tropism.interfaces")
 
 
 @pytest.mark.parametrize("path", sorted(SHIPPED.glob("[!_]*.py")), ids=lambda path: path.stem)
@@ -144,8 +146,18 @@ def test_the_shipped_programs_are_clean(path):
     ("body", "line", "cure", "fatal"),
     [
         ("bot.drive(-60, -60, ms=400)", None, "yield bot.drive", False),
-        ("bot.drive(1, 1, 400)\nbot.drive(2, 2, 400)\nyield", "bot.drive(1, 1, 400)", "yield bot.drive", False),
-        ("def back(): bot.drive(-60, -60, 400)\nback()", "def back(): bot.drive(-60, -60, 400)", "yield", False),
+        (
+            "bot.drive(1, 1, 400)\nbot.drive(2, 2, 400)\nyield",
+            "bot.drive(1, 1, 400)",
+            "yield bot.drive",
+            False,
+        ),
+        (
+            "def back(): bot.drive(-60, -60, 400)\nback()",
+            "def back(): bot.drive(-60, -60, 400)",
+            "yield",
+            False,
+        ),
         ("back_left(bot)", None, "yield from back_left", False),
         ("behaviours.spiral(bot)", None, "yield from behaviours.spiral", False),
         ("go(bot)", None, "yield from go", False),
@@ -154,7 +166,12 @@ def test_the_shipped_programs_are_clean(path):
         ("back_left", None, "yield from back_left(bot)", False),
         ("yield from bot.drive(1, 1)", None, "yield bot.drive", False),
         ("yield bot.drive(0.5, 0.5)", None, "percent", False),
-        ("def near(bot): bot.range_mm < 150\nState('a', [go], when=near)", "def near(bot): bot.range_mm < 150", "return", False),
+        (
+            "def near(bot): bot.range_mm < 150\nState('a', [go], when=near)",
+            "def near(bot): bot.range_mm < 150",
+            "return",
+            False,
+        ),
         ("def near(bot): return 1\nif near: pass", "if near: pass", "near(bot)", False),
         ("try:\n  yield\nfinally:\n  yield bot.drive(0, 0)", "yield bot.drive(0, 0)", "out of it", True),
         ("time.sleep(0.9)", None, "yield bot.drive(0, 0, ms=", True),
@@ -192,10 +209,20 @@ def test_what_only_looks_like_a_slip_is_none(tmp_path, body):
         ("TABLE = {}\nfor key in range(30_000): TABLE[key] = 1", "pass", 1, "TABLE"),
         ("", "picture = bytearray(300_000)", 3, "300 kB"),
         ("def down(n): return n and down(n - 1)", "down(40)", 1, "25 deep"),
-        ("def wiggle(bot):\n  yield bot.drive(9, 9)\n  yield from wiggle(bot)", "yield from wiggle(bot)", 1, "deep"),
+        (
+            "def wiggle(bot):\n  yield bot.drive(9, 9)\n  yield from wiggle(bot)",
+            "yield from wiggle(bot)",
+            1,
+            "deep",
+        ),
         ("", "for n in range(500_000): n * n", 3, "watchdog"),
         ("", "sum(n * n for n in range(500_000))", 3, "watchdog"),
-        ("import time\ndef rest(s): time.sleep(s)", "rest(0.4)\n    rest(0.4)".replace("    ", ""), 2, "watchdog"),
+        (
+            "import time\ndef rest(s): time.sleep(s)",
+            "rest(0.4)\n    rest(0.4)".replace("    ", ""),
+            2,
+            "watchdog",
+        ),
         ("import time", "end = time.time() + 2\nwhile time.time() < end: pass", 4, "watchdog"),
         ("TABLE = (" + "1, " * 60_000 + ")", "pass", 1, "heap"),
     ],
@@ -203,14 +230,16 @@ def test_what_only_looks_like_a_slip_is_none(tmp_path, body):
 )
 def test_what_a_board_cannot_afford_is_named_and_the_simulator_runs_on(tmp_path, top, body, line, told):
     result = simulate(write(tmp_path, body, top), minutes=0.02)
-    assert [(finding.line, finding.fatal) for finding in result.warnings if told in str(finding)][:1] == [(line, True)]
+    assert [(finding.line, finding.fatal) for finding in result.warnings if told in str(finding)][:1] == [
+        (line, True)
+    ]
     assert result.distance_mm > 0
 
 
 def test_data_that_keeps_growing_is_pointed_out_in_the_rehearsal(tmp_path):
     body = "while True:\n  LOG.append((bot.range_mm, bot.floor))\n  yield bot.drive(50, 50)"
     (finding,) = rehearse(write(tmp_path, body, "LOG = []"), "pico")
-    assert (finding.line, finding.fatal, "LOG grows" in finding.problem) == (1, False, True)
+    assert (finding.line, finding.fatal, "LOG grows" in finding.text) == (1, False, True)
 
 
 def test_what_a_board_can_afford_passes(tmp_path):
@@ -240,7 +269,9 @@ def test_a_value_that_only_hardware_has_is_named_and_does_not_bar_the_robot(tmp_
     assert rehearse(path, "pico") == []
 
 
-@pytest.mark.parametrize("text", ["x = (", "\0", "(" * 5000, "x = " + "1 + " * 900 + "1\n1 // 0", "exit()"], ids=range(5))
+@pytest.mark.parametrize(
+    "text", ["x = (", "\0", "(" * 5000, "x = " + "1 + " * 900 + "1\n1 // 0", "exit()"], ids=range(5)
+)
 def test_no_file_ends_in_a_traceback(desk, text):
     Path("mine.py").write_text(text, encoding="utf-8")
     assert "mine.py" in desk.tropism("build", "mine.py", "-o", "out", status=1).err

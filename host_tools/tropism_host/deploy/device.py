@@ -14,10 +14,10 @@ from typing import Any
 import serial
 from mpremote.transport import TransportError
 from mpremote.transport_serial import SerialTransport
-from tropism_boards.chips import CHIPS
 
 from tropism.errors import TropismError
 from tropism_boards.calibration import FOLDER
+from tropism_boards.chips import CHIPS
 from tropism_host.link import ports
 from tropism_host.project.board_names import board_module
 from tropism_host.project.build import MAIN_MARK
@@ -185,6 +185,8 @@ class Device:
 
     def offers(self, name: str) -> bool:
         """Whether a program could use this dotted name. A driver is only looked for, since it might act."""
+        if name.startswith("tropism"):  # the library is about to be replaced
+            return False
         folders = ("", "lib/") if not board_module(name.partition(".")[0]) else ()
         paths = [top + name.replace(".", "/") + end for top in folders for end in ("", ".py", ".mpy")]
         return any(map(self.exists, paths)) or bool(self.evaluate(f"_has({name!r})"))

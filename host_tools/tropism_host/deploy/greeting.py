@@ -7,7 +7,7 @@ from contextlib import closing
 from tropism.errors import TropismError
 from tropism_host.events import Hello
 from tropism_host.link.client import Client
-from tropism_host.link.ports import find_again, serial_number_at  # noqa: F401
+from tropism_host.link.ports import find_again
 from tropism_host.link.serial_port import SerialPort
 
 GREETING_SECONDS = 120

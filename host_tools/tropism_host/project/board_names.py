@@ -11,8 +11,6 @@ from importlib.metadata import files
 from pathlib import Path
 
 CORE = Path(__file__).with_name("core_names.json")
-# MicroPython's compiler knows these without an import.
-COMPILER_NAMES = frozenset({"const", "micropython", "ptr", "ptr8", "ptr16", "ptr32", "uint"})
 
 
 def board_module(name: str) -> str | None:

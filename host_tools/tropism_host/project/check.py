@@ -9,7 +9,7 @@ from pathlib import Path
 from tropism_host.project.board_files import find_board, profile_module
 from tropism_host.project.board_names import board_module
 from tropism_host.project.compiler import RP2040, CompileError, compile_module
-from tropism_host.project.costs import FREE_HEAP
+from tropism_host.project.costs import too_long
 from tropism_host.project.findings import Finding, refuse
 from tropism_host.project.lacks import Lacks
 from tropism_host.project.slips import slips_at
@@ -17,8 +17,6 @@ from tropism_host.project.source import Function, Source, mentions
 
 Rehearsal = Callable[[Path, str | Path], list[Finding]]
 """Runs a program with a board's sensors. It raises ProgramError, or gives what it has found on the way."""
-
-_COMPILING_BYTES = 8  # of heap for each node of a file's tree, at the least
 
 
 def check_project(program: Path, board: str | Path | None = None) -> list[Finding]:
@@ -57,27 +55,8 @@ def _compile(source: Source) -> Iterator[Finding]:
     try:
         compile_module(source.text, source.path.name, RP2040)
     except CompileError as error:
-        yield Finding(source.path, error.line, error.problem, error.cure)
-    nodes = [node for node in source.parents if isinstance(node, ast.expr | ast.stmt)]
-    # The text of a docstring is never kept.
-    texts = [
-        node.value
-        for node in nodes
-        if isinstance(node, ast.Constant) and not isinstance(source.parents[node], ast.Expr)
-    ]
-    size = _COMPILING_BYTES * len(nodes) + sum(
-        len(text) for text in set(texts) if isinstance(text, str | bytes)
-    )
-    if size > FREE_HEAP:
-        problem = (
-            f"compiling this file takes at least {size // 1000} kB of heap, more than a Pico has to spare"
-        )
-        yield source.finding(
-            max(source.tree.body, key=lambda node: len(ast.dump(node))),
-            problem,
-            "Shorten it",
-            heap_bytes=size,
-        )
+        yield Finding(source.path, error.line, error.text)
+    yield from too_long(source)
 
 
 def _in_use(sources: list[Source]) -> Iterator[tuple[Source, ast.AST]]:

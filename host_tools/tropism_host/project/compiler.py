@@ -24,11 +24,9 @@ NATIVE_DECORATOR = re.compile(r"^[ \t]*@micropython\.(viper|native)\b.*$", re.MU
 
 
 class CompileError(ProgramError):
-    cure = "Write it more plainly"
-
     def __init__(self, name: str, line: int, reason: str) -> None:
-        self.line, self.problem = line, f"MicroPython cannot compile this ({reason})"
-        super().__init__(f"{name}, line {line}: {self.problem}. {self.cure}.")
+        self.line, self.text = line, f"MicroPython cannot compile this ({reason}). Write it more plainly."
+        super().__init__(f"{name}, line {line}: {self.text}")
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import sys
 import traceback
 from array import array
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from tropism_host.project.board_modules import Clock
@@ -20,9 +20,11 @@ PICO_HEAP = 246_000
 FREE_HEAP = 170_000  # what the library leaves of it
 MAX_DEPTH = 25
 BLOCK_US, NODE_US, CALL_US = 2.5, 0.5, 4
-LONG_WAIT = "the robot would go 0.7 s without a yield here, and its watchdog would reset it"
-WAIT_CURE = "To wait, write `yield bot.drive(0, 0, ms=...)`; in long work, yield now and then"
+COMPILING_BYTES = 14  # for each expression and statement of a file
+WAIT_CURE = "To wait, write `yield bot.drive(0, 0, ms=...)`; in long work, yield now and then."
+LONG_WAIT = f"the robot would go 0.7 s without a yield here, and its watchdog would reset it. {WAIT_CURE}"
 _OUTLOOK_MS = 30 * 60_000
+_GROWS = "{} grows, and at this rate would fill a Pico's heap in half an hour. Keep only its newest entries."
 _LARGEST_HEAP = 8 << 20
 _CONTAINERS = (list, tuple, set, frozenset, deque)
 _MAKERS = {"list", "tuple", "set", "dict", "sorted", "bytes", "bytearray", "array"}
@@ -36,6 +38,7 @@ class Meter:
     def __init__(self, clock_ms: Callable[[], float]) -> None:
         self.clock = Clock(clock_ms, self._mind_watchdog)
         self.sources: dict[str, Source] = {}
+        self.modules: list[dict[str, Any]] = []
         self.armed = False
         """Whether the watchdog runs, which it does not while a program loads."""
         self._clock_ms = clock_ms
@@ -63,47 +66,57 @@ class Meter:
         while depth <= MAX_DEPTH and frame.f_back and frame.f_back.f_code.co_filename in self.sources:
             frame, depth = frame.f_back, depth + 1
         if depth > MAX_DEPTH:
-            self._note(
-                "stack", f"calls nest more than {MAX_DEPTH} deep here, which a board cannot do", "Use a loop"
-            )
+            self._note("stack", f"calls nest over {MAX_DEPTH} deep here, too deep for a board. Use a loop.")
 
     def weigh(self, value: Value) -> Value:
         if "heap" not in self._found and (size := _weight([value], set())) > FREE_HEAP:
-            self._note("heap", *_too_heavy("this", size), heap_bytes=size)
+            self._note("heap", _too_heavy("this", size), size)
         return value
 
-    def arm(self, modules: list[dict[str, Any]]) -> None:
-        """These modules have loaded, and time begins."""
+    def arm(self) -> None:
+        """The program has loaded, and time begins."""
         self.clock.end_boot()
-        self.armed, self._loaded = True, _weights(modules)
+        self.armed, self._loaded = True, self._weights()
 
-    def findings(self, modules: list[dict[str, Any]]) -> list[Finding]:
-        sizes = _weights(modules)
+    def findings(self) -> list[Finding]:
+        found, sizes = dict(self._found), self._weights()
         total, growth = sum(sizes.values()), {key: sizes[key] - self._loaded.get(key, 0) for key in sizes}
-        if total > FREE_HEAP:
-            file, name = max(sizes, key=sizes.__getitem__)
-            heap = self._at(
-                file, name, *_too_heavy(f"with {name}, the program's data", total), heap_bytes=total
-            )
-        elif total + sum(growth.values()) * _OUTLOOK_MS / max(1000, self._clock_ms()) > 2 * FREE_HEAP:
-            file, name = max(growth, key=growth.__getitem__)
-            problem = f"{name} grows, and at this rate would fill a Pico's heap within half an hour"
-            heap = self._at(file, name, problem, "Keep only its newest entries", fatal=False)
-        else:
-            return list(self._found.values())
-        return list(({"heap": heap} | self._found).values())
+        is_full = total > FREE_HEAP
+        if is_full or sum(growth.values()) * _OUTLOOK_MS / max(1000, self._clock_ms()) > FREE_HEAP:
+            file, name = max(sizes, key=(sizes if is_full else growth).__getitem__)
+            text = _too_heavy(f"with {name}, the program's data", total) if is_full else _GROWS.format(name)
+            source = self.sources[file]
+            node = source.bindings.get(name, [source.tree])[0]
+            found.setdefault("heap", source.finding(node, text, is_full, heap_bytes=total if is_full else 0))
+        return list(found.values())
 
-    def _at(self, file: str, name: str, problem: str, cure: str, **details: Any) -> Finding:
-        source = self.sources[file]
-        return source.finding(source.bindings.get(name, [source.tree])[0], problem, cure, **details)
+    def _weights(self) -> dict[tuple[str, str], int]:
+        """Of each global, by its file and name."""
+        seen: set[int] = set()
+        return {
+            (names["__file__"], name): _weight([value], seen)
+            for names in self.modules
+            for name, value in list(names.items())
+            if not name.startswith("__")
+        }
 
     def _mind_watchdog(self) -> None:
         if self.armed and self.clock.ahead_ms() >= WATCHDOG_MS:
-            self._note("watchdog", LONG_WAIT, WAIT_CURE)
+            self._note("watchdog", LONG_WAIT)
 
-    def _note(self, kind: str, problem: str, cure: str, **details: Any) -> None:
+    def _note(self, kind: str, text: str, heap_bytes: int = 0) -> None:
         if kind not in self._found and (place := self.place()):
-            self._found[kind] = Finding(place[0].path, place[1], problem, cure, **details)
+            self._found[kind] = Finding(place[0].path, place[1], text, heap_bytes=heap_bytes)
+
+
+def too_long(source: Source) -> Iterator[Finding]:
+    """A board compiles each file whole, in its heap."""
+    nodes = [node for node in source.parents if isinstance(node, ast.expr | ast.stmt)]
+    kept = {getattr(node, "value", 0) for node in nodes if not isinstance(source.parents[node], ast.Expr)}
+    size = COMPILING_BYTES * len(nodes) + sum(len(text) for text in kept if isinstance(text, str | bytes))
+    if size > FREE_HEAP:
+        longest = max(source.tree.body, key=lambda node: sum(1 for _ in ast.walk(node)))
+        yield source.finding(longest, _too_heavy("compiling this file", size), heap_bytes=size)
 
 
 def wire(source: Source) -> ast.Module:
@@ -162,17 +175,6 @@ def _time_us(block: list[ast.stmt]) -> float:
     return BLOCK_US + sum(CALL_US if isinstance(part, ast.Call) else NODE_US for part in parts)
 
 
-def _weights(modules: list[dict[str, Any]]) -> dict[tuple[str, str], int]:
-    """Of each global, by its file and name."""
-    seen: set[int] = set()
-    return {
-        (names["__file__"], name): _weight([value], seen)
-        for names in modules
-        for name, value in list(names.items())
-        if not name.startswith("__")
-    }
-
-
 def _weight(waiting: list[Any], seen: set[int]) -> int:
     """The bytes that these values take in a board's heap, which it gives out in blocks of 16."""
     total = 0
@@ -194,8 +196,8 @@ def _weight(waiting: list[Any], seen: set[int]) -> int:
     return total
 
 
-def _too_heavy(what: str, size: int) -> tuple[str, str]:
-    problem = (
-        f"{what} takes at least {size // 1000} kB of heap, and a Pico has {FREE_HEAP // 1000} kB to spare"
+def _too_heavy(what: str, size: int) -> str:
+    return (
+        f"{what} takes at least {size // 1000} kB of heap, and a Pico has {FREE_HEAP // 1000} kB to spare. "
+        "Keep less, or keep numbers in `bytes` or an `array`."
     )
-    return problem, "Keep less, or keep numbers in an `array` or a `bytearray`"

@@ -11,8 +11,8 @@ from tropism.errors import ProgramError
 class Finding:
     file: Path
     line: int
-    problem: str
-    cure: str
+    text: str
+    """The problem, then its cure."""
     fatal: bool = True
     """Whether it would stop a Pico. The simulator only warns; `build` and `flash` refuse."""
     lacks: str = ""
@@ -21,7 +21,7 @@ class Finding:
     """The heap that it needs, if that is the problem. Another board may have as much."""
 
     def __str__(self) -> str:
-        return f"{self.file}, line {self.line}: {self.problem}. {self.cure}."
+        return f"{self.file}, line {self.line}: {self.text}"
 
 
 def refuse(findings: Iterable[Finding]) -> None:

@@ -11,11 +11,11 @@ from tropism import native
 from tropism.errors import ProgramError
 from tropism.state import State
 from tropism_host.project.board_modules import simulated_names, stand_in
-from tropism_host.project.board_names import COMPILER_NAMES, board_module
+from tropism_host.project.board_names import board_module
 from tropism_host.project.costs import Meter, wire
 from tropism_host.project.findings import Finding
 from tropism_host.project.programs import explain
-from tropism_host.project.source import Source
+from tropism_host.project.source import COMPILER_NAMES, Source
 
 
 class Loader:
@@ -30,7 +30,6 @@ class Loader:
         self._meter = Meter(clock_ms)
         self._simulated = simulated_names(self._meter.clock, seed)
         self._modules: dict[str, ModuleType] = {}
-        self._own: list[dict[str, Any]] = []
         self._builtins = vars(builtins) | dict.fromkeys(COMPILER_NAMES, native.const)
         self._builtins.update(
             print=printer, __import__=self._import, micropython=native.micropython, __meter__=self._meter
@@ -39,7 +38,7 @@ class Loader:
     @property
     def findings(self) -> list[Finding]:
         """What has shown only as the program ran, such as a wait that would trip the watchdog."""
-        return self._meter.findings(self._own)
+        return self._meter.findings()
 
     def ahead_ms(self) -> float:
         """How far the program's waits and work have taken it past `clock_ms()`."""
@@ -56,13 +55,13 @@ class Loader:
         source = self._meter.sources[str(path)] = Source(path)
         module = ModuleType(name)
         vars(module).update(__file__=str(path), __builtins__=self._builtins)
-        self._own.append(vars(module))
+        self._meter.modules.append(vars(module))
         self._meter.armed = False
         try:
             exec(compile(wire(source), path, "exec", dont_inherit=True), vars(module))
         except (Exception, SystemExit) as error:
             raise explain(error, path) from error
-        self._meter.arm(self._own)
+        self._meter.arm()
         return module
 
     def _import(

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from functools import partial
 
 from tropism_host.project.costs import LONG_WAIT, WAIT_CURE, WATCHDOG_MS
 from tropism_host.project.findings import Finding
@@ -12,78 +13,56 @@ _NOTICEABLE_MS = 20
 
 
 def slips_at(source: Source, node: ast.AST) -> Iterator[Finding]:
-    for place, problem, cure, fatal in _slips(source, node):
-        yield source.finding(place, problem, cure, fatal=fatal)
-
-
-def _slips(source: Source, node: ast.AST) -> Iterator[tuple[ast.AST, str, str, bool]]:
+    warn = partial(source.finding, node, fatal=False)
     match node:
         case ast.Expr(ast.Call(function)) if _is_drive(function):
             if not _is_obeyed(source, node):
-                yield node, "this drive does nothing without a yield", "Write `yield bot.drive(...)`", False
-        case ast.Expr(ast.Call(function)) | ast.Return(ast.Call(function)) | ast.Yield(ast.Call(function)):
+                yield warn("this drive does nothing without a yield. Write `yield bot.drive(...)`.")
+        case ast.YieldFrom(ast.Call(function)) if _is_drive(function):
+            yield warn("a drive is one step, not a behaviour. Write `yield bot.drive(...)`.")
+        case ast.Call(function, arguments, keywords) if _is_drive(function):
+            values = map(source.value, [*arguments, *(keyword.value for keyword in keywords)])
+            if any(isinstance(value, float) and 0 < abs(value) < 1 for value in values):
+                yield warn("this drive is too slight to notice. Give efforts in percent, and time in ms.")
+        case ast.Expr(value) | ast.Yield(ast.expr() as value) | ast.Return(ast.Call() as value):
             # A plain function may return a behaviour's steps, as a lambda does.
             passed_on = isinstance(node, ast.Return) and not _in_generator(source, node)
-            if _is_behaviour(source, function) and not passed_on:
+            if not passed_on and _is_behaviour(source, function := getattr(value, "func", value)):
                 name = ast.unparse(function)
-                yield node, f"{name} is called, but never runs", f"Write `yield from {name}(...)`", False
-        case ast.Expr(ast.Name() as name) if _is_behaviour(source, name):
-            yield node, f"{name.id} is named, but never runs", f"Write `yield from {name.id}(bot)`", False
-        case ast.YieldFrom(ast.Call(function)) if _is_drive(function):
-            yield node, "a drive is one step, not a behaviour", "Write `yield bot.drive(...)`", False
+                yield warn(f"{name} never runs from here. Write `yield from {name}(bot)`.")
         case ast.keyword("when" | "until" | "reward" as role, value):
             if isinstance(value, ast.Call) and mentions([value.func]) & {"Total", "Final"} and value.args:
                 value = value.args[0]
-            if isinstance(function := source.meaning(value), ast.FunctionDef):
-                answers = [
-                    part for part in own_nodes(*function.body) if isinstance(part, ast.Return) and part.value
-                ]
-                if yields(*function.body) or not answers:
-                    problem = f"{function.name} returns nothing, and {role}= needs its answer"
-                    yield function, problem, "End it with `return ...`, and give it no `yield`", False
-        case (
-            ast.If(test)
-            | ast.While(test)
-            | ast.IfExp(test)
-            | ast.Lambda(_, test)
-            | ast.UnaryOp(ast.Not(), test)
-        ) if isinstance(test, ast.Name):
-            if isinstance(source.meaning(test), ast.FunctionDef):
-                yield (
-                    test,
-                    f"{test.id} is not called, so it always counts as true",
-                    f"Write `{test.id}(bot)`",
-                    False,
-                )
-        case ast.Try(body, _, _, cleanup) if yields(*body):
-            for step in yields(*cleanup)[:1]:
-                problem = "a behaviour that has lost control cannot yield in `finally`"
-                yield step, problem, "Move this step out of it; the motors need no stopping there", True
-        case ast.Call(function, [time, *_]) if source.origin(function) in _SLEEPS_MS and _in_generator(
-            source, node
-        ):
-            length = source.value(time)
+            if isinstance(asked := source.meaning(value), ast.FunctionDef) and not _answers(asked):
+                text = f"{asked.name} returns nothing to {role}=. Give it a `return ...`, and no `yield`."
+                yield source.finding(asked, text, fatal=False)
+        case ast.Name(name) if _is_condition(source, node) and isinstance(source.meaning(node), Function):
+            yield warn(f"{name} is not called, so it always counts as true. Write `{name}(bot)`.")
+        case ast.Try(body, _, _, cleanup) if yields(*body) and yields(*cleanup):
+            text = "a behaviour cannot yield in `finally`, having lost control. Move this step out of it."
+            yield source.finding(yields(*cleanup)[0], text)
+        case ast.Call(function) if source.origin(function) == "builtins.input":
+            text = "nobody types at a robot, so input() waits for ever. Leave it out."
+            yield source.finding(node, text, fatal=_in_generator(source, node))
+        case ast.Call(function, [time]) if source.origin(function) in _SLEEPS_MS:
+            length = source.value(time) if _in_generator(source, node) else None
             ms = length * _SLEEPS_MS[source.origin(function)] if isinstance(length, int | float) else 0
             if ms >= WATCHDOG_MS:
-                yield node, LONG_WAIT, WAIT_CURE, True
+                yield source.finding(node, LONG_WAIT)
             elif ms >= _NOTICEABLE_MS:
-                yield node, "the robot reacts to nothing while it sleeps", WAIT_CURE, False
-        case ast.Call(function) if source.origin(function) == "builtins.input":
-            yield (
-                node,
-                "nobody types at a robot, so input() waits for ever",
-                "Leave it out",
-                _in_generator(source, node),
-            )
-        case ast.Call(function, arguments, keywords) if _is_drive(function):
-            values = [source.value(value) for value in (*arguments, *(keyword.value for keyword in keywords))]
-            if any(isinstance(value, float) and 0 < abs(value) < 1 for value in values):
-                yield (
-                    node,
-                    "this drive is too faint or too short to notice",
-                    "Give efforts in percent, and time in milliseconds",
-                    False,
-                )
+                yield warn(f"the robot reacts to nothing while it sleeps. {WAIT_CURE}")
+
+
+def _answers(function: Function) -> bool:
+    returns = any(isinstance(node, ast.Return) and node.value for node in own_nodes(*function.body))
+    return returns and not yields(*function.body)
+
+
+def _is_condition(source: Source, node: ast.AST) -> bool:
+    parent = source.parents[node]
+    if isinstance(parent, ast.Lambda):
+        return getattr(source.parents[parent], "arg", "") in ("when", "until")
+    return isinstance(parent, ast.UnaryOp) or node is getattr(parent, "test", None)
 
 
 def _is_drive(function: ast.AST) -> bool:
@@ -96,18 +75,14 @@ def _is_behaviour(source: Source, function: ast.AST) -> bool:
     return is_own or source.origin(function).startswith("tropism.behaviours.")
 
 
-def _function_around(source: Source, node: ast.AST) -> Function | None:
-    return next((outer for outer in source.around(node) if isinstance(outer, Function)), None)
-
-
 def _in_generator(source: Source, node: ast.AST) -> bool:
-    function = _function_around(source, node)
+    function = source.function_around(node)
     return bool(function and yields(*function.body))
 
 
 def _is_obeyed(source: Source, drive: ast.Expr) -> bool:
     """Whether a bare `yield` may come before the next drive, or else the behaviour is being closed."""
-    function = _function_around(source, drive)
+    function = source.function_around(drive)
     if function is None or drive in getattr(source.parents[drive], "finalbody", ()):
         return True
     if _in_generator(source, drive):

@@ -13,6 +13,8 @@ from tropism_host.project.board_names import board_module, module_names
 from tropism_host.project.findings import Finding
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+# MicroPython's compiler knows these without an import.
+COMPILER_NAMES = frozenset({"const", "micropython", "ptr", "ptr8", "ptr16", "ptr32", "uint"})
 _ABOUT_THE_PLATFORM = {"implementation", "platform", "uname", "hasattr", "version_info", "TYPE_CHECKING"}
 
 
@@ -42,12 +44,15 @@ class Source:
                     self.bindings[name].append(node)
         self.bindings = dict(self.bindings)
 
-    def finding(self, node: ast.AST, problem: str, cure: str, **details: Any) -> Finding:
-        return Finding(self.path, getattr(node, "lineno", 1), problem, cure, **details)
+    def finding(self, node: ast.AST, text: str, fatal: bool = True, **details: Any) -> Finding:
+        return Finding(self.path, getattr(node, "lineno", 1), text, fatal, **details)
 
     def around(self, node: ast.AST) -> Iterator[ast.AST]:
         while node in self.parents:
             yield (node := self.parents[node])
+
+    def function_around(self, node: ast.AST) -> Function | None:
+        return next((outer for outer in self.around(node) if isinstance(outer, Function)), None)
 
     def meaning(self, node: ast.AST | None) -> ast.AST | None:
         """What a name stands for, if the file binds it only once. Any other node is itself."""
