@@ -123,7 +123,7 @@ def test_the_names_are_those_of_the_image(boot_pico):
     pico = boot_pico()
     assert core_names.measure(pico) == json.loads(board_names.CORE.read_bytes())
     for module in core_names.modules_of(pico):
-        real = {name for name in core_names.names_in(pico, f"dir(__import__({module!r}))").split()}
+        real = set(core_names.names_in(pico, f"dir(__import__({module!r}))").split())
         assert real - board_names.module_names(module) <= {"sys", "_ow", "const", "bitstream"}, module
 
 
@@ -249,7 +249,8 @@ def test_what_a_board_can_afford_passes(tmp_path):
 
 def test_time_and_chance_follow_the_simulation_and_leave_the_process_alone(tmp_path):
     top = "import random, time\nrandom.seed()"
-    body = "began = time.ticks_ms()\nyield bot.drive(9, -9, 2000)\nprint(time.ticks_diff(time.ticks_ms(), began), random.random())"
+    body = "began = time.ticks_ms()\nyield bot.drive(9, -9, 2000)\n"
+    body += "print(time.ticks_diff(time.ticks_ms(), began), random.random())"
     path, state = write(tmp_path, body, top), random.getstate()
     first, again, other = (simulate(path, minutes=0.05, seed=seed).prints for seed in (1, 1, 2))
     assert first == again != other
