@@ -53,7 +53,7 @@ def run_sim(
         interrupted = exits.enter_context(catch_signals())
         if record:
             simulation.listeners.append(exits.enter_context(Recorder(record, overwrite)).add)
-        simulation.listeners.append(partial(_show, endpoint and endpoint.address))
+        simulation.listeners.append(partial(_show, endpoint.address if endpoint else None))
         for name, part in simulation.arena.chassis.parts.items():
             if part.model is None:
                 _say(f"The sensor {name} has no model=, so it reads 0.")

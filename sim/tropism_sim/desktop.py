@@ -28,6 +28,8 @@ class DesktopRobot(SimulatedRobot):
     """It is also its firmware's serial port. `flash` is an empty folder, if it is to keep a memory."""
 
     stretch_ms = 2000
+    _runtime: Runtime
+    _elapsed_ms: int
 
     def __init__(self, scenario: Scenario, boot: int, flash: Path | None, memory: bytes | None) -> None:
         self._scenario, self._flash = scenario, flash
@@ -115,5 +117,6 @@ class DesktopRobot(SimulatedRobot):
         self._printer(*values, **options)
 
     def _print_while_loading(self, *values: object, **options: Any) -> None:
-        _plain_print(*values, **{"file": (text := io.StringIO())} | options)
+        options.setdefault("file", text := io.StringIO())
+        _plain_print(*values, **options)
         self.write(text.getvalue().encode(errors="replace"))

@@ -50,7 +50,7 @@ class Simulation(ExitStack):
         self._stopping = False
         with ExitStack() as exits:
             self._memory = exits.enter_context(MemoryFile(scenario.memory)) if scenario.memory else None
-            memory = self._memory and self._memory.content
+            memory = self._memory.content if self._memory else None
             self.pico = None
             if scenario.on_pico:
                 try:
