@@ -45,8 +45,10 @@ POLICIES = {
 def __getattr__(name: str) -> object:
     if name in POLICIES:
         module = "tropism.policies." + POLICIES[name]
-    elif name in ("HOST", "State", "Total"):
+    elif name in ("HOST", "Final", "State", "Total"):
         module = "tropism.state"
+    elif name == "variants":
+        module = "tropism.grids"
     else:
         # MicroPython asks here before it looks for a submodule, and gives up if this raises.
         try:

@@ -26,7 +26,8 @@ class Arbiter:
         bot = self._bot
         for learner in self._learners:
             busy = learner is self.leader and self._steps is not None
-            if busy and (bot.hold_ms > 0 or self._resume()):
+            # With `until`, a behaviour that ends keeps this tick, so that the trial can end on what it did.
+            if busy and (bot.hold_ms > 0 or self._resume() or learner.until):
                 return True
             when = learner.when
             if when is None or when(bot):
@@ -57,7 +58,7 @@ class Arbiter:
             self._age_ms += elapsed_ms
             if leader.in_trial or self._carries_on(leader):
                 return
-            if leader.when is None or self._age_ms >= leader.state.trial_ms:
+            if leader.when is None or leader.until or self._age_ms >= leader.state.trial_ms:
                 self._close()
 
     def is_between_trials(self) -> bool:
@@ -68,7 +69,7 @@ class Arbiter:
         leader = self.leader
         if leader is None:
             return True
-        is_free = self._steps is None or (leader.when is None and leader.state.reward is None)
+        is_free = self._steps is None or (leader.when is None and leader.is_timeless)
         return is_free and leader is self._learners[-1] and not leader.in_trial
 
     def stop(self) -> None:
@@ -95,8 +96,7 @@ class Arbiter:
         return False
 
     def _carries_on(self, leader: "Learner") -> bool:
-        """A state without a reward has nothing to choose, so the end of a trial does not cut it short."""
-        return leader.state.reward is None and (leader.when is None or bool(leader.when(self._bot)))
+        return leader.is_timeless and (leader.when is None or bool(leader.when(self._bot)))
 
     def _close(self) -> None:
         steps, self._steps = self._steps, None

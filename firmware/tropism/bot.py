@@ -1,8 +1,12 @@
 """The robot as a program sees it: sensors to read, and efforts to ask for."""
 
-from tropism.errors import SensorError
+from tropism.errors import ProgramError, SensorError
 from tropism.native import const
 from tropism.rng import Random
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from collections.abc import Iterable
 
 _DARK = const(600)
 _LIGHT = const(400)
@@ -18,9 +22,14 @@ class Bot:
     light_right: int
     battery_mv: int
     found_food: int
+    floor_left: int
+    floor_right: int
+    left_mm: int
+    right_mm: int
+    heading_deg: int
 
-    def __init__(self, sensors: "tuple[str, ...]", seed: int) -> None:
-        self._sensors = sensors
+    def __init__(self, sensors: "tuple[str, ...]", seed: int, outputs: "Iterable[str]" = ()) -> None:
+        self.sensor_names = sensors
         self._lost: dict[str, str] = {}
         self._random = Random(seed)
         self._sees_floor = self._hungry = False
@@ -28,6 +37,8 @@ class Bot:
         self.wanted_left: float = 0
         self.wanted_right: float = 0
         self.hold_ms: float = 0
+        self.wanted_outputs: dict[str, int | None] = dict.fromkeys(outputs)
+        self.ms = 0
 
     def drive(self, left: float, right: float, ms: float = 0) -> float:
         """Ask for these efforts, in percent, for `ms` or for one tick. Write `yield bot.drive(...)`."""
@@ -36,6 +47,12 @@ class Bot:
         self.wanted_right = +right
         self.hold_ms = +ms
         return ms
+
+    def set(self, output: str, value: float) -> None:
+        """Ask for an output's value, such as a servo's angle. It holds until the next, or until a stop."""
+        if output not in self.wanted_outputs:
+            raise ProgramError("this robot has no output %r; give its board file outputs=" % output)
+        self.wanted_outputs[output] = int(+value)
 
     def random(self, low: int, high: int) -> int:
         """A whole number from `low` to `high`, both included, that follows from the robot's seed."""
@@ -59,7 +76,10 @@ class Bot:
             raise SensorError("the sensor behind bot.%s is dead: %s" % (name, self._lost[name]))
         raise AttributeError(
             "this robot has no sensor %s; it has %s"
-            % ("floor for found_food" if name == "found_food" else name, ", ".join(self._sensors) or "none")
+            % (
+                "floor for found_food" if name == "found_food" else name,
+                ", ".join(self.sensor_names) or "none",
+            )
         )
 
     def wake(self) -> None:

@@ -23,14 +23,11 @@ class Chooser:
 
     def choose(self, readings: "Readings" = None) -> int:
         """The arm for a new trial. Allocates nothing."""
-        arm = self._pinned
-        if arm is not None:
-            return arm
+        if self._pinned is not None:
+            return self._pinned
         if not self._takes_clues:
-            arm = self.policy.select()
-        else:
-            arm = self.policy.best(readings) if self.frozen else self.policy.select(readings)
-        return arm  # type: ignore[return-value]
+            return int(self.policy.select())
+        return int(self.policy.best(readings) if self.frozen else self.policy.select(readings))
 
     def grounds(self) -> "tuple[str, int | None]":
         """How the last arm was chosen, and with what chance if the policy knows."""

@@ -1,4 +1,4 @@
-"""The only way to the motors. It caps effort and its rate of change, and minds the battery."""
+"""The only way to motors and servos. It keeps them within their limits, and minds the battery."""
 
 from tropism.native import const, micropython
 
@@ -31,6 +31,19 @@ class Guard:
     def halt(self) -> None:
         self._board.halt()
         self.left = self.right = self._low_ms = 0
+
+    def set_outputs(self, wanted: "dict[str, int | None]") -> None:
+        """Pass on each value that is not None, and leave None in its place."""
+        for name in wanted:
+            if (value := wanted[name]) is not None:
+                low, high = self._board.outputs[name]
+                self._board.set_output(name, max(low, min(high, value)))
+                wanted[name] = None
+
+    def stop(self) -> None:
+        """Where `halt` leaves the servos holding, this lets go of everything."""
+        self.halt()
+        self._board.release_outputs()
 
     def battery_is_flat(self, battery_mv: int, elapsed_ms: int) -> bool:
         """Whether the battery has been low for longer than the sag of a starting motor."""

@@ -7,6 +7,7 @@ from tropism.bot import Bot
 
 Steps = Generator[float | None, None, None]
 """One run of a behaviour."""
+Clue = Callable[[Bot], int]
 Behaviour = Callable[[Bot], Steps]
 Message = tuple[object, ...]
 """A frame for the host: its kind, then its fields."""
@@ -34,6 +35,8 @@ class Board(Protocol):
     slew: int
     """The most that effort may change, in percent per second."""
     low_battery_mv: int
+    outputs: dict[str, tuple[int, int]]
+    """What `bot.set` can reach, such as servos, each with its least and greatest value."""
     port: Port
 
     def sense(self, bot: Bot) -> None:
@@ -44,6 +47,15 @@ class Board(Protocol):
 
     def halt(self) -> None:
         """Take every motor pin low, in a way that outlasts the program. `drive` works afterwards."""
+
+    def set_output(self, name: str, value: int) -> None:
+        """Hold an output at a value that is within its limits."""
+
+    def release_outputs(self) -> None:
+        """Let every output go limp, in a way that outlasts the program. `set_output` works afterwards."""
+
+    def reset_odometry(self) -> None:
+        """Make the wheels' distances and the heading count from here."""
 
     def tend(self, bot: Bot, running: bool) -> bool:
         """Do the tick's slow chores and feed the watchdog. True once per press of the button.

@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     from tropism.bot import Bot
-    from tropism.chooser import Chooser
+    from tropism.chooser import Chooser, Readings
+    from tropism.clues import Clues
     from tropism.interfaces import Steps
     from tropism.link.journal import Journal
     from tropism.state import State
@@ -22,6 +23,7 @@ class Learner:
         self,
         state: "State",
         chooser: "Chooser",
+        clues: "Clues | None",
         bot: "Bot",
         journal: "Journal",
         await_host: "Callable[[Learner], None]",
@@ -29,15 +31,19 @@ class Learner:
         self.state = state
         self.name = state.name
         self.when = state.when
+        self.until = state.until
+        self.is_timeless = state.reward is None and state.until is None
+        """With nothing to score or to wait for, the end of a trial means nothing."""
         self.names = [name for name, _ in state.behaviours]
         self.chooser = chooser
         self.policy = chooser.policy
+        self._clues = clues
+        self.readings: Readings = None
         self._bot = bot
         self._journal = journal
         self._await_host = await_host
         self._kind = kind = state.reward_kind()
-        reward: Any = state.reward
-        self._measure = reward if kind == "average" else reward.function if kind == "total" else None
+        self._measure: Any = state.reward if kind == "average" else getattr(state.reward, "function", None)
         self._spares: list[Steps] = []
         self.in_trial = self.just_began = False
         self.arm = self.number = self._elapsed_ms = self._samples = 0
@@ -62,7 +68,9 @@ class Learner:
         return self._spares[self.arm]
 
     def open_trial(self) -> None:
-        self.arm = self.chooser.choose()
+        if self._clues:
+            self.readings = self._clues.read(self._bot)
+        self.arm = self.chooser.choose(self.readings)
         self.in_trial = True
 
     def follow_up(self) -> None:
@@ -78,20 +86,21 @@ class Learner:
         self.how, chance = self.chooser.grounds()
         self.number = self._journal.next_trial()
         self._total = self._samples = self._elapsed_ms = 0
-        self._journal.add("choose", self.number, self.name, self.behaviour(), self.how, chance)
+        self.record("choose", self.number, self.arm, self.readings, self.how, chance)
 
     def gather(self, elapsed_ms: int) -> None:
         """Add this tick to the open trial, and score the trial if it ends here."""
+        self._elapsed_ms += elapsed_ms
+        ends = (self.until and self.until(self._bot)) or self._elapsed_ms >= self.state.trial_ms
         measure = self._measure
-        if measure:
+        if measure and (ends or self._kind != "final"):
             value = measure(self._bot)
             try:
                 self._total += value
             except TypeError:
                 raise self._not_a_number(value)
             self._samples += 1
-        self._elapsed_ms += elapsed_ms
-        if self._elapsed_ms >= self.state.trial_ms:
+        if ends:
             self._score()
 
     def abandon(self) -> None:
@@ -99,10 +108,16 @@ class Learner:
         self.chooser.abandon(self.arm, self.how)
         self._end("abandoned", None)
 
-    def learn(self, arm: int, how: str, fine: int) -> None:
+    def learn(self, arm: int, how: str, fine: int, readings: "Readings" = None) -> None:
         """Credit a reward, in thousandths, to a trial that was chosen in the way `how`."""
-        if self.chooser.learn(arm, how, fine):
+        if self.chooser.learn(arm, how, fine, readings):
             self._journal.add("change", self.name)
+
+    def record(self, kind: str, number: int, arm: int, readings: "Readings", *fields: object) -> None:
+        """Every entry on a trial ends with its clues, for a host that joined after the trial opened."""
+        if readings:
+            fields += (tuple(readings),)
+        self._journal.add(kind, number, self.name, self.names[arm], *fields)
 
     def _score(self) -> None:
         kind = self._kind
@@ -120,12 +135,10 @@ class Learner:
             low, high = self.state.rewards
             fine = max(low * 1000, min(high * 1000, measured))
             self._end("scored" if fine == measured else "clamped", fine)
-            self.learn(self.arm, self.how, fine)
+            self.learn(self.arm, self.how, fine, self.readings)
 
     def _end(self, outcome: str, fine: "int | None") -> None:
-        self._journal.add(
-            "trial", self.number, self.name, self.behaviour(), self.how, self._elapsed_ms, outcome, fine
-        )
+        self.record("trial", self.number, self.arm, self.readings, self.how, self._elapsed_ms, outcome, fine)
         self.in_trial = False
         self.number = 0
 

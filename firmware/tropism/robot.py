@@ -41,7 +41,7 @@ class Robot:
         self.journal = Journal()
         self.pending = PendingTrials(self.journal)
         self.fault = Fault(cause)
-        self.bot = bot = Bot(board.sensors, derive(seed, 0))
+        self.bot = bot = Bot(board.sensors, derive(seed, 0), board.outputs)
         self._has_battery = board.low_battery_mv > 0 and "battery_mv" in board.sensors
         board.tend(bot, False)
         board.sense(bot)
@@ -60,7 +60,11 @@ class Robot:
             raise Refusal("battery", self._battery_advice())
         self.fault.forget_if_told()
         self.error = None
+        self.board.reset_odometry()
         self.bot.wake()
+        self.bot.ms = 0
+        for name in self.bot.wanted_outputs:
+            self.bot.wanted_outputs[name] = None  # or what a `finally` asked for at the stop would happen now
         self.journal.add("start", reason)
         self.running = True
         self.board.watch(True)
@@ -68,12 +72,12 @@ class Robot:
             learner.wake()
 
     def stop(self, reason: str) -> None:
-        self.guard.halt()
+        self.guard.stop()
         self._wind_down(reason, None)
 
     def fail(self, reason: str, detail: str) -> None:
         """Stop, and keep the cause for the next host."""
-        self.guard.halt()
+        self.guard.stop()
         self._wind_down(reason, detail[-_MAX_DETAIL:])
 
     def _wind_down(self, reason: str, fault: "str | None") -> None:

@@ -67,9 +67,13 @@ class Runtime(Robot):
         if reaction_us > self.reaction_us:
             self.reaction_us = reaction_us
         self.missed_ticks += elapsed_ms // self.board.tick_ms - 1
+        bot = self.bot
+        if bot.wanted_outputs:
+            self.guard.set_outputs(bot.wanted_outputs)
         self.arbiter.settle(elapsed_ms)
-        self.bot.note_travel(self.guard.left, self.guard.right, elapsed_ms)
-        if self._has_battery and self.guard.battery_is_flat(self.bot.battery_mv, elapsed_ms):
+        bot.ms += elapsed_ms
+        bot.note_travel(self.guard.left, self.guard.right, elapsed_ms)
+        if self._has_battery and self.guard.battery_is_flat(bot.battery_mv, elapsed_ms):
             self.fail("battery", self._battery_advice())
 
     def _use_slack(self, elapsed_ms: int) -> None:
@@ -101,7 +105,7 @@ class Runtime(Robot):
             self.journal.add("note", "not started: " + refusal.args[1])
 
     def _crash(self, error: Exception) -> None:
-        self.guard.halt()
+        self.guard.stop()
         if self.running or repr(error) != repr(self.error):
             self.error = error
             self.fail("sensor" if isinstance(error, SensorError) else "exception", traceback_text(error))

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from tropism.bot import Bot
-    from tropism.interfaces import Behaviour
+    from tropism.interfaces import Behaviour, Clue
 
 HOST = "host"
 """As `reward=`: the rewards come over the link."""
@@ -17,8 +17,16 @@ HOST = "host"
 class Total:
     """As `reward=`: the sum of `function` over a trial's ticks, where a bare function is averaged."""
 
+    kind = "total"
+
     def __init__(self, function: "Callable[[Bot], float]") -> None:
         self.function = function
+
+
+class Final(Total):
+    """As `reward=`: the value of `function` as the trial ends."""
+
+    kind = "final"
 
 
 class State:
@@ -36,8 +44,10 @@ class State:
         rewards: "tuple[int, int]" = (0, 1000),
         missing: "int | None" = None,
         wait_ms: "int | None" = None,
+        until: "Callable[[Bot], object] | None" = None,
+        clues: "Sequence[str | Clue | tuple[str, Clue | None]]" = (),
     ) -> None:
-        from tropism.startup.state_checks import check_state, named_behaviours
+        from tropism.startup.state_checks import check_state, named_behaviours, named_clues
 
         self.name = name
         self.behaviours = named_behaviours(name, behaviours)
@@ -48,11 +58,14 @@ class State:
         self.rewards = rewards
         self.missing = missing
         self.wait_ms = wait_ms
+        self.until = until
+        self.clues = named_clues(name, clues)
+        """Each clue's name and function. A sensor has no function."""
         check_state(self)
 
     def reward_kind(self) -> str:
         if isinstance(self.reward, Total):
-            return "total"
+            return self.reward.kind
         return "none" if self.reward is None else "host" if self.reward == HOST else "average"
 
     def replace(self, **changes: "Any") -> "State":

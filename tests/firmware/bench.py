@@ -30,6 +30,7 @@ class Board:
     max_effort = 100
     slew = 100_000
     low_battery_mv = 4000
+    outputs = {"arm": (10, 170)}
 
     def __init__(self):
         self.port = Port()
@@ -37,6 +38,8 @@ class Board:
         self.left = self.right = self.halts = self.collections = 0
         self.pressed = self.armed = False
         self.slack = True
+        self.held = {}
+        self.odometry_resets = 0
 
     def sense(self, bot):
         if self.range_mm is not None:
@@ -52,6 +55,15 @@ class Board:
     def halt(self):
         self.left = self.right = 0
         self.halts += 1
+
+    def set_output(self, name, value):
+        self.held[name] = value
+
+    def release_outputs(self):
+        self.held = {}
+
+    def reset_odometry(self):
+        self.odometry_resets += 1
 
     def tend(self, bot, running):
         if self.range_mm is None:

@@ -18,11 +18,14 @@ class _Claim:
     # Class defaults, so that a claim that is still open takes less of the heap.
     closed = watched = False
     reward: "int | None" = None
+    readings: "tuple[int, ...] | None" = None
     command = 0
 
     def __init__(self, learner: "Learner", ended_ms: int) -> None:
         self.learner, self.ended_ms = learner, ended_ms
         self.number, self.arm, self.how = learner.number, learner.arm, learner.how
+        if learner.readings:
+            self.readings = tuple(learner.readings)
 
 
 class PendingTrials:
@@ -71,11 +74,11 @@ class PendingTrials:
                 if (self._journal.now_ms - claim.ended_ms) & CLOCK_MASK >= wait_ms:
                     self._give_up(claim)
 
-    def owed(self, learner: "Learner", arm: int) -> "list[int]":
-        """What the arm's waiting trials will score if no host answers."""
+    def owed(self, learner: "Learner", arm: int) -> "list[int | list[int]]":
+        """What the arm's waiting trials will score if no host answers; with clues, then their readings."""
         missing = learner.state.missing
         return [
-            missing
+            [missing] + list(claim.readings) if claim.readings else missing
             for claim in self._claims
             if missing is not None
             and (claim.learner, claim.arm, claim.closed, claim.watched) == (learner, arm, False, True)
@@ -99,8 +102,6 @@ class PendingTrials:
         claim.closed = True
         learner = claim.learner
         fine = None if reward is None else reward * 1000
-        self._journal.add(
-            "score", claim.number, learner.name, learner.names[claim.arm], claim.how, source, fine
-        )
+        learner.record("score", claim.number, claim.arm, claim.readings, claim.how, source, fine)
         if fine is not None:
-            learner.learn(claim.arm, claim.how, fine)
+            learner.learn(claim.arm, claim.how, fine, claim.readings)

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from tropism.learner import Learner
     from tropism.robot import Robot
 
+_WORDS = const(64)  # of a policy's own integers, in one line
 _BEAT_MS = const(200)
 _BEATS_PER_HEALTH = const(5)
 
@@ -39,7 +40,13 @@ class Telemetry:
             shared, rows = policy.dump()
             rules = (state.name, state.trial_ms, state.rewards, state.reward_kind(), state.missing)
             orders = (learner.forced_name(), learner.chooser.frozen, policy.changes())
-            parts.append(("state",) + rules + (policy.name, policy.settings(), shared) + orders)
+            clues = ([name for name, _ in state.clues],) if state.clues else ()
+            parts.append(
+                ("state",) + rules + (policy.name, policy.settings(), shared[:_WORDS]) + orders + clues
+            )
+            parts += [
+                ("shared", shared[first : first + _WORDS]) for first in range(_WORDS, len(shared), _WORDS)
+            ]
             parts += [("behaviour", name, row) for name, row in zip(learner.names, rows)]
         if robot.memory:
             parts += [("note", note) for note in robot.memory.notes]

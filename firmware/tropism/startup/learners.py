@@ -1,5 +1,6 @@
 """From a program's states to learners, each with its policy."""
 
+import tropism
 from tropism.chooser import Chooser
 from tropism.errors import ProgramError
 from tropism.learner import Learner
@@ -10,7 +11,10 @@ from tropism.startup.program_checks import check_program
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
+    from typing import Any
+
     from tropism.bot import Bot
+    from tropism.clues import Clues
     from tropism.link.journal import Journal
     from tropism.link.pending import PendingTrials
     from tropism.state import State
@@ -20,21 +24,33 @@ def make_learners(
     states: object, seed: int, bot: "Bot", journal: "Journal", pending: "PendingTrials"
 ) -> "list[Learner]":
     return [
-        Learner(state, Chooser(_make_policy(state, derive(seed, 1 + index))), bot, journal, pending.expect)
+        Learner(
+            state,
+            Chooser(_make_policy(state, derive(seed, 1 + index))),
+            _make_clues(state),
+            bot,
+            journal,
+            pending.expect,
+        )
         for index, state in enumerate(check_program(states, bot))
     ]
 
 
-def _make_policy(state: "State", seed: int) -> Policy:
-    arms, make = len(state.behaviours), state.policy
-    if make is None and arms == 1:
-        make = Policy
-    elif make is None:
-        from tropism.policies.adaptive_ucb import AdaptiveUCB
+def _make_clues(state: "State") -> "Clues | None":
+    if not state.clues:
+        return None
+    from tropism.clues import Clues
 
-        make = AdaptiveUCB
+    return Clues(state)
+
+
+def _make_policy(state: "State", seed: int) -> Policy:
+    arms, clues = len(state.behaviours), len(state.clues)
+    make: Any = state.policy
+    if make is None:
+        make = Policy if arms == 1 else getattr(tropism, "Contextual" if clues else "AdaptiveUCB")
     try:
-        policy = make(arms, rewards=state.rewards, seed=seed)
+        policy = _with_clues(make, state, seed) or make(arms, rewards=state.rewards, seed=seed)
     except (TypeError, ValueError) as error:
         raise ProgramError("state %r: policy: %s" % (state.name, error))
     if isinstance(policy, Policy):
@@ -42,3 +58,13 @@ def _make_policy(state: "State", seed: int) -> Policy:
     from tropism.policies._custom import adopt
 
     return adopt(policy, arms, state.rewards)
+
+
+def _with_clues(make: "Any", state: "State", seed: int) -> "Any":
+    """None for a policy that takes no `clues=`. MicroPython can tell that only by calling it."""
+    if not state.clues:
+        return None
+    try:
+        return make(len(state.behaviours), rewards=state.rewards, seed=seed, clues=len(state.clues))
+    except TypeError:
+        return None

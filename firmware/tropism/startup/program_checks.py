@@ -51,6 +51,10 @@ class _Probe:
 
 
 def _ready(state: State, bot: "Bot") -> State:
+    known = bot.sensor_names + ("ms",) + (("found_food",) if "floor" in bot.sensor_names else ())
+    for name, function in state.clues:
+        cure = "its clue %r is no sensor of this robot, which has %s" % (name, ", ".join(known))
+        require(function or name in known, state.name, cure)
     behaviours = [_checked(state.name, name, behaviour, bot) for name, behaviour in state.behaviours]
     return state if behaviours == state.behaviours else state.replace(behaviours=behaviours)
 

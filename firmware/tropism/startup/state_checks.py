@@ -7,10 +7,11 @@ TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from typing import Any
 
-    from tropism.interfaces import Behaviour
+    from tropism.interfaces import Behaviour, Clue
 
 _MAX_NAME = const(64)
 _MAX_ARMS = const(64)
+_MAX_CLUES = const(8)
 _MAX_MS = const(3_600_000)
 _MAX_REWARD = const(32767)
 
@@ -28,15 +29,28 @@ def _is_within(value: "Any", low: int, high: int) -> bool:
     return type(value) is int and low <= value <= high
 
 
+def _is_pair(entry: "Any") -> bool:
+    return isinstance(entry, (list, tuple)) and len(entry) == 2
+
+
+def _is_grid(entry: "Any") -> bool:
+    """Whether it is what `variants` gives."""
+    return isinstance(entry, list) and bool(entry) and _is_pair(entry[0])
+
+
+def _named(entry: "Any") -> "Any":
+    return entry if _is_pair(entry) else (getattr(entry, "__name__", None), entry)
+
+
 def named_behaviours(state: str, behaviours: "Any") -> "list[tuple[str, Behaviour]]":
     require(_is_name(state), state, "its name must be a string of 1 to 64 characters")
     require(isinstance(behaviours, (list, tuple)), state, "give its behaviours as a list")
+    behaviours = [each for entry in behaviours for each in (entry if _is_grid(entry) else [entry])]
     require(behaviours, state, "it has no behaviours; give it at least one")
     require(len(behaviours) <= _MAX_ARMS, state, "it has more than 64 behaviours")
     pairs: list[tuple[Any, Any]] = []
     for entry in behaviours:
-        is_pair = isinstance(entry, (list, tuple)) and len(entry) == 2
-        name, function = entry if is_pair else (getattr(entry, "__name__", None), entry)
+        name, function = _named(entry)
         require(callable(function), state, "%r is not a function; list behaviours uncalled" % (function,))
         require(
             _is_name(name) and name != "<lambda>",
@@ -52,9 +66,23 @@ def named_behaviours(state: str, behaviours: "Any") -> "list[tuple[str, Behaviou
     return pairs
 
 
+def named_clues(state: str, clues: "Any") -> "list[tuple[str, Clue | None]]":
+    form = 'clues= takes a list of sensors and pairs, as ["range_mm", ("side", function)]'
+    require(isinstance(clues, (list, tuple)), state, form)
+    require(len(clues) <= _MAX_CLUES, state, "it has more than %d clues" % _MAX_CLUES)
+    pairs = [(entry, None) if isinstance(entry, str) else tuple(_named(entry)) for entry in clues]
+    for index, (name, function) in enumerate(pairs):
+        require(
+            _is_name(name) and name != "<lambda>" and (function is None or callable(function)), state, form
+        )
+        require(all(name != other for other, _ in pairs[:index]), state, "two clues are named %r" % name)
+    return pairs
+
+
 def check_state(state: "Any") -> None:
     name, reward, rewards, kind = state.name, state.reward, state.rewards, state.reward_kind()
     require(state.when is None or callable(state.when), name, "when= takes a function of bot")
+    require(state.until is None or callable(state.until), name, "until= takes a function of bot")
     require(
         state.policy is None or callable(state.policy), name, "policy= takes a class, as UCB1 or UCB1.using()"
     )
@@ -75,7 +103,7 @@ def check_state(state: "Any") -> None:
     require(
         kind in ("none", "host") or callable(getattr(reward, "function", reward)),
         name,
-        "reward= takes a function of bot, Total(function) or HOST",
+        "reward= takes a function of bot, Total(function), Final(function) or HOST",
     )
     if state.missing is not None or state.wait_ms is not None:
         require(kind == "host", name, "missing= and wait_ms= go with reward=HOST")
