@@ -6,10 +6,12 @@ __version__ = "0.1.0"
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:  # for editors and type checkers
+    from tropism.grids import variants as variants
     from tropism.policies.ab_test import ABTest as ABTest
     from tropism.policies.adaptive_ucb import AdaptiveUCB as AdaptiveUCB
     from tropism.policies.automata import RewardInaction as RewardInaction
     from tropism.policies.automata import RewardPenalty as RewardPenalty
+    from tropism.policies.contextual import Contextual as Contextual
     from tropism.policies.epsilon_greedy import EpsilonGreedy as EpsilonGreedy
     from tropism.policies.greedy import Greedy as Greedy
     from tropism.policies.proportional import Proportional as Proportional
@@ -21,12 +23,14 @@ if TYPE_CHECKING:  # for editors and type checkers
     from tropism.policies.ucb1 import UCB1 as UCB1
     from tropism.policies.uniform import Uniform as Uniform
     from tropism.state import HOST as HOST
+    from tropism.state import Final as Final
     from tropism.state import State as State
     from tropism.state import Total as Total
 
 POLICIES = {
     "ABTest": "ab_test",
     "AdaptiveUCB": "adaptive_ucb",
+    "Contextual": "contextual",
     "EpsilonGreedy": "epsilon_greedy",
     "Greedy": "greedy",
     "Proportional": "proportional",

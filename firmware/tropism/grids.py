@@ -38,7 +38,9 @@ def _text(value: "Any") -> str:
         return "/".join([_text(item) for item in value])
     if isinstance(value, float):
         return "%g" % value
-    text = str(value if value is None or isinstance(value, (bool, int, str)) else getattr(value, "__name__", "<"))
+    text = str(
+        value if value is None or isinstance(value, (bool, int, str)) else getattr(value, "__name__", "<")
+    )
     if text[:1] == "<" and text != value:
         raise ProgramError("variants cannot name %r; use numbers, text, or a function made with def" % value)
     return text

@@ -14,6 +14,7 @@ from tropism.storage.memory import Memory
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import Any
 
     from tropism.interfaces import Board
     from tropism.state import State
@@ -29,6 +30,7 @@ class Robot:
         seed: int,
         memory: "str | None",
         cause: "str | None",
+        fingerprints: "Any",
     ) -> None:
         from tropism.startup.learners import make_learners
 
@@ -48,7 +50,11 @@ class Robot:
         bot.wake()
         self.learners = [] if states is None else make_learners(states, seed, bot, self.journal, self.pending)
         self.arbiter = Arbiter(self.learners, bot)
-        self.memory = Memory(memory, self.learners, self.journal, self.pending) if memory and states else None
+        self.memory = (
+            Memory(memory, self.learners, self.journal, self.pending, fingerprints)
+            if memory and states
+            else None
+        )
 
     def start(self, reason: str = "host") -> None:
         """Raises Refusal if the robot cannot run."""

@@ -10,6 +10,7 @@ from tropism.robot import Robot
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import Any
 
     from tropism.interfaces import Board
     from tropism.state import State
@@ -20,6 +21,7 @@ _CHORES_MS = const(2000)
 class Runtime(Robot):
     """`boot` must differ after every reboot. `memory` and `cause` are paths of files to keep.
 
+    `fingerprints` tell the memory which parts of the program have been edited.
     Without `states` the robot talks and will not start, so that it can say why its program did not load.
     """
 
@@ -31,8 +33,9 @@ class Runtime(Robot):
         boot: int,
         memory: "str | None" = None,
         cause: "str | None" = None,
+        fingerprints: "Any" = None,
     ) -> None:
-        super().__init__(states, board, seed, memory, cause)
+        super().__init__(states, board, seed, memory, cause, fingerprints)
         self._chores_in_ms = 0
         self.link = Link(self, boot_name(boot))
         self.print = self.link.print

@@ -50,14 +50,16 @@ def _make_policy(state: "State", seed: int) -> Policy:
     if make is None:
         make = Policy if arms == 1 else getattr(tropism, "Contextual" if clues else "AdaptiveUCB")
     try:
-        policy = _with_clues(make, state, seed) or make(arms, rewards=state.rewards, seed=seed)
+        policy = _with_clues(make, state, seed)
+        if policy is None:
+            policy, clues = make(arms, rewards=state.rewards, seed=seed), 0
     except (TypeError, ValueError) as error:
         raise ProgramError("state %r: policy: %s" % (state.name, error))
     if isinstance(policy, Policy):
         return policy
     from tropism.policies._custom import adopt
 
-    return adopt(policy, arms, state.rewards)
+    return adopt(policy, arms, state.rewards, clues)
 
 
 def _with_clues(make: "Any", state: "State", seed: int) -> "Any":
