@@ -26,7 +26,7 @@ def make_learners(
     return [
         Learner(
             state,
-            Chooser(_make_policy(state, derive(seed, 1 + index))),
+            Chooser(make_policy(state, derive(seed, 1 + index))),
             _make_clues(state),
             bot,
             journal,
@@ -44,7 +44,7 @@ def _make_clues(state: "State") -> "Clues | None":
     return Clues(state)
 
 
-def _make_policy(state: "State", seed: int) -> Policy:
+def make_policy(state: "State", seed: int) -> Policy:
     arms, clues = len(state.behaviours), len(state.clues)
     make: Any = state.policy
     if make is None:
