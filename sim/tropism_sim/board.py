@@ -43,6 +43,7 @@ class SimulatedBoard:
         self.max_effort = chassis.max_effort
         self.slew = chassis.slew
         self.low_battery_mv = chassis.low_battery_mv
+        self.outputs: dict[str, tuple[int, int]] = {}
         self.port = port
         self._arena = arena
         self._bot: Bot | None = None
@@ -60,6 +61,15 @@ class SimulatedBoard:
 
     def halt(self) -> None:
         self.drive(0, 0)
+
+    def set_output(self, name: str, value: int) -> None:
+        self._arena.body.outputs[name] = value
+
+    def release_outputs(self) -> None:
+        self._arena.body.outputs.update(dict.fromkeys(self.outputs))
+
+    def reset_odometry(self) -> None:
+        self._arena.body.reset_odometry()
 
     def tend(self, bot: Bot, running: bool) -> bool:
         return False
