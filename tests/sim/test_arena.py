@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from tropism.bot import Bot
 from tropism_boards.parts import Custom, Sonar
 from tropism_sim.arena.physics import Arena
-from tropism_sim.arena.world import Box, Food, Lamp, Post, Predator, Robot, World
+from tropism_sim.arena.world import Box, Food, Lamp, Line, Post, Predator, Robot, World
 from tropism_sim.board import FULLY_EQUIPPED, SimulatedBoard
 
 IDEAL = Robot(x_mm=1000, y_mm=1000, motor_lag_ms=0, dead_band=0, mismatch=0, noise=0)
@@ -159,6 +159,37 @@ def test_wheels_stall_against_a_wall_or_spin_if_pushed_hard(effort, share):
 def test_a_gyro_drifts_by_about_a_degree_a_minute_as_the_seed_decides():
     drifts = [drive(make(seed, robot={"noise": 1}), 0, 0, 6000).body.gyro_deg() * 10 for seed in range(30)]
     assert 0.7 < stdev(drifts) < 1.7
+
+
+@pytest.mark.parametrize(("closed", "third_side"), [(False, 100), (True, 700)])
+def test_tape_is_dark_across_its_width_with_a_blurred_edge(closed, third_side):
+    points = ((1000, 1000), (1500, 1000), (1500, 1000), (1500, 1500))
+    body = make(line=(Line(points_mm=points, width_mm=20, closed=closed, darkness=700),)).body
+    assert [body.floor(250, left) for left in (-14, -10, -6, 0, 10)] == pytest.approx(
+        [100, 400, 700, 700, 400]
+    )
+    assert (body.floor(500, 250), body.floor(250, 250)) == (700, third_side)
+
+
+def test_a_box_at_an_angle_is_heard_and_met_where_it_stands():
+    box = Box(x_mm=2000, y_mm=1100, width_mm=1000, height_mm=20, angle_deg=45)
+    arena = make(box=(box,))
+    assert box.distance(2300, 1400) == 0
+    assert box.distance(2000, 1000) == pytest.approx(100 / math.sqrt(2) - 10)
+    assert arena.body.distance_mm() < 1900 - 1000 - RADIUS
+    assert drive(arena, 100, 100, 3000).body.y_mm > 1020
+    assert bumpers(arena) == (False, True)
+
+
+def test_the_start_varies_with_the_seed_within_its_spreads_and_off_obstacles():
+    post = Post(x_mm=1200, y_mm=1000, radius_mm=100)
+    spreads = {"spread_x_mm": 300, "spread_y_mm": 50, "spread_deg": 20}
+    bodies = [make(seed, robot=spreads, post=(post,)).body for seed in (*range(30), 0)]
+    poses = {(body.x_mm, body.y_mm, body.heading_deg) for body in bodies}
+    assert len(poses) == 30
+    for x, y, heading in poses:
+        assert max(abs(x - 1000) / 300, abs(y - 1000) / 50, abs(heading) / 20) <= 1
+        assert post.distance(x, y) >= RADIUS
 
 
 def sensing(**sensors):

@@ -13,6 +13,7 @@ from tropism_sim.arena.world_file import load_world
 ROOM = "format = 1\nwidth_mm = 2000\nheight_mm = 1000\n"
 FOOD = "[[food]]\nx_mm = 500\ny_mm = 500\nradius_mm = 50\n"
 BOX = "[[box]]\nx_mm = 400\ny_mm = 400\nwidth_mm = 200\nheight_mm = 200\n"
+LINE = "[[line]]\npoints_mm = "
 
 
 def load(tmp_path, content):
@@ -66,6 +67,16 @@ def load(tmp_path, content):
         (ROOM + FOOD + "from_minute = 5\nuntil_minute = 5", "until_minute: it must be later"),
         (ROOM + FOOD + "count = 2", "[[food]] number 1, count: there is room for only 1"),
         (ROOM + (FOOD + "count = 600\n") * 2, "[[food]]: there are 1200 in all, and the limit is 1000"),
+        (ROOM + BOX.replace("x_mm = 400", "x_mm = 120") + "angle_deg = 45", "x_mm: it reaches from -21.4"),
+        (ROOM + "[robot]\nspread_y_mm = 450", "robot, y_mm: it reaches from -25 to 1025"),
+        (ROOM + LINE + "[[1, 2]]", "[[line]] number 1, points_mm: expected at least two points"),
+        (ROOM + LINE + "[1, 2, 3, 4]", "points_mm, point 1: expected [x, y] in brackets, got a number"),
+        (ROOM + LINE + "[[1, 2], [3, 4, 5]]", "points_mm, point 2: expected two numbers, [x, y]"),
+        (ROOM + LINE + "[[1, 2], [3, -4]]", "points_mm, point 2: expected a number >= 0"),
+        (ROOM + LINE + "[[1, 2], [3, 1001]]", "points_mm, point 2: [3, 1001] is outside the walls"),
+        (ROOM + LINE + "[[1, 2], [1, 2]]", "points_mm: the points are all the same"),
+        (ROOM + LINE + "[[1, 2], [3, 4]]\nclose = true", "unknown key 'close'. Did you mean closed?"),
+        (ROOM + LINE + "[" + "[1.5, 2.5]," * 20_001 + "]", "20001 points in all, and the limit is 20000"),
         (ROOM + BOX * 201, "[[box]]: there are 201 in all, and the limit is 200"),
     ],
     ids=lambda value: repr(value[-30:]),
@@ -129,7 +140,7 @@ def test_scattered_posts_leave_room_to_start_and_to_pass(tmp_path):
 
 def test_an_unknown_world_is_answered_with_the_shipped_ones():
     assert load_world("Paper", 75).name == "paper"
-    with pytest.raises(TropismError, match="changing, meadow, paper, predator"):
+    with pytest.raises(TropismError, match="meadow, paper, predator, track"):
         load_world("mars", 75)
 
 

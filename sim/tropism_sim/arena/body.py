@@ -8,6 +8,7 @@ import pymunk
 from tropism_boards.parts import Chassis
 from tropism_sim.arena.floor import Floor
 from tropism_sim.arena.noise import noise
+from tropism_sim.arena.scatter import starting_pose
 from tropism_sim.arena.wheels import Wheels
 from tropism_sim.arena.world import World
 
@@ -37,8 +38,8 @@ class Body:
     """Mountings are measured from the middle of the axle, and angles anticlockwise from straight ahead."""
 
     def __init__(self, world: World, chassis: Chassis, space: pymunk.Space, floor: Floor, seed: int) -> None:
-        self.x_mm, self.y_mm = world.start()
-        self.heading = math.radians(world.robot.heading_deg)
+        self.x_mm, self.y_mm, heading_deg = starting_pose(world, chassis.radius_mm, seed)
+        self.heading = math.radians(heading_deg)
         """In radians, anticlockwise from the x axis, without wrapping."""
         self.outputs: dict[str, int | None] = {}
         """What each servo is held at, or None while it is released."""

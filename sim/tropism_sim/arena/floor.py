@@ -1,16 +1,21 @@
-"""The arena's floor: pale, with dark patches of food."""
+"""The arena's floor: pale, with lines of tape and dark patches of food."""
 
 import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from random import Random
 
-from tropism_sim.arena.world import Food
+import pymunk
+
+from tropism_sim.arena.world import Food, Line
 
 PALE = 100
 SPOT_MM = 8  # The width of what a reflectance sensor sees, and so of a patch's blurred edge.
 BITE_MS = 400
 CELL_MM = 100
+_EVERYTHING = pymunk.ShapeFilter()
 
 
 @dataclass(slots=True)
@@ -28,8 +33,32 @@ class Patch:
         return min(cover, 1)
 
 
+class Tape:
+    """The pieces of all lines, in a space whose tree finds the nearest quickly however many there are."""
+
+    def __init__(self, lines: Sequence[Line]) -> None:
+        self._space = space = pymunk.Space()
+        self._lines: dict[pymunk.Shape, Line] = {
+            pymunk.Segment(space.static_body, start, end, line.width_mm / 2): line
+            for line in lines
+            for start, end in pairwise(line.points_mm + line.points_mm[: line.closed])
+            if start != end
+        }
+        # Pieces that are added in order along a line would make the tree a chain.
+        space.add(*Random(0).sample(list(self._lines), len(self._lines)))
+
+    def darkness(self, x: float, y: float) -> float:
+        nearest = self._space.point_query_nearest((x, y), SPOT_MM / 2, _EVERYTHING)
+        if nearest is None:
+            return PALE
+        line = self._lines[nearest.shape]
+        cover = min(1, 0.5 - nearest.distance / SPOT_MM, line.width_mm / SPOT_MM)
+        return PALE + (line.darkness - PALE) * cover
+
+
 class Floor:
-    def __init__(self, foods: Sequence[Food]) -> None:
+    def __init__(self, foods: Sequence[Food], lines: Sequence[Line]) -> None:
+        self._tape = Tape(lines) if lines else None
         self.is_edible = any(food.regrow_s is not None for food in foods)
         self._cells: defaultdict[tuple[float, float], list[Patch]] = defaultdict(list)
         for food in foods:
@@ -40,7 +69,7 @@ class Floor:
                     self._cells[column, row].append(patch)
 
     def darkness(self, x: float, y: float, time_ms: float) -> float:
-        darkness: float = PALE
+        darkness = self._tape.darkness(x, y) if self._tape else PALE
         for patch in self._cells.get((x // CELL_MM, y // CELL_MM), ()):
             if cover := patch.cover(x, y, time_ms):
                 darkness += (patch.food.darkness - darkness) * cover

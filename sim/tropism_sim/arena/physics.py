@@ -30,7 +30,7 @@ class Arena:
         self.hunters: list[Hunter] = []
         self.food: list[Food] = []
         """The patches of this part of the run, eaten or not. A new list whenever the world changes."""
-        self._floor = Floor(world.food)
+        self._floor = Floor(world.food, world.line)
         self._space = _build_space(world)
         self.body = Body(world, chassis, self._space, self._floor, seed)
         self._disc = self._add_disc()
@@ -124,10 +124,9 @@ def _build_space(world: World) -> pymunk.Space:
         pymunk.BB(left, bottom, right, 0),
         pymunk.BB(left, world.height_mm, right, top),
     ]
-    for box in world.box:
-        across, up = box.reach()
-        rectangles.append(pymunk.BB(box.x_mm - across, box.y_mm - up, box.x_mm + across, box.y_mm + up))
     shapes: list[pymunk.Shape] = [pymunk.Poly.create_box_bb(ground, rectangle) for rectangle in rectangles]
+    for box in world.box:
+        shapes.append(pymunk.Poly(ground, box.corners(), pymunk.Transform.translation(box.x_mm, box.y_mm)))
     shapes += [pymunk.Circle(ground, post.radius_mm, (post.x_mm, post.y_mm)) for post in world.post]
     for shape in shapes:
         shape.friction = FRICTION

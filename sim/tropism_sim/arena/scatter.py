@@ -1,4 +1,4 @@
-"""Laying out a world's posts, predators and food that come with a `count` and a spread."""
+"""Finding a place for all that comes with a spread: posts, predators, food and the robot."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -29,6 +29,19 @@ def lay_out(world: World, start: Post) -> World:
     predators = tuple(_singles("predator", world.predator, [*placed, *posts], PASSAGE_MM, PASSAGE_MM))
     food = tuple(_singles("food", world.food, (*world.box, *posts), FOOD_GAP_MM, 0))
     return replace(world, post=posts, predator=predators, food=food)
+
+
+def starting_pose(world: World, radius_mm: float, seed: int) -> tuple[float, float, float]:
+    """x, y and degrees: within the robot's spreads as the seed decides, and clear of solids."""
+    robot, random = world.robot, Random(f"start {seed}")
+    heading_deg = robot.heading_deg + random.uniform(-1, 1) * robot.spread_deg
+    middle_x, middle_y = world.start()
+    for _ in range(TRIES):
+        x = middle_x + random.uniform(-1, 1) * robot.spread_x_mm
+        y = middle_y + random.uniform(-1, 1) * robot.spread_y_mm
+        if all(solid.distance(x, y) >= radius_mm for solid in (*world.box, *world.post, *world.predator)):
+            return x, y, heading_deg
+    return middle_x, middle_y, heading_deg
 
 
 def _singles(

@@ -1,5 +1,6 @@
 """What a world holds. Lengths are in millimetres from the bottom left corner; a position is a centre."""
 
+import cmath
 import math
 from typing import Annotated
 
@@ -9,12 +10,15 @@ from tropism.errors import TropismError
 
 FORMAT = 1
 MAX_SIDE_MM = 50_000
-LIMITS = {"post": 200, "box": 200, "food": 1000, "predator": 10, "lamp": 10}
+LIMITS = {"post": 200, "box": 200, "food": 1000, "predator": 10, "lamp": 10, "line": 1000}
+MAX_POINTS = 20_000
 
 Side = Annotated[float, Meta(ge=300, le=MAX_SIDE_MM)]
 Distance = Annotated[float, Meta(ge=0, le=MAX_SIDE_MM)]
 Size = Annotated[float, Meta(ge=5, le=MAX_SIDE_MM)]
 Radius = Annotated[float, Meta(ge=5, le=1000)]
+Angle = Annotated[float, Meta(ge=-360, le=360)]
+Darkness = Annotated[float, Meta(ge=0, le=1000)]
 Time = Annotated[float, Meta(ge=0, le=1_000_000)]
 
 
@@ -63,13 +67,32 @@ class Post(Disc, frozen=True, kw_only=True):
 class Box(Thing, frozen=True, kw_only=True):
     width_mm: Size
     height_mm: Size
+    angle_deg: Angle = 0
+
+    def corners(self) -> list[tuple[float, float]]:
+        """Measured from its centre."""
+        turn, across, up = cmath.rect(1, math.radians(self.angle_deg)), self.width_mm / 2, self.height_mm / 2
+        corners = (complex(x, y) * turn for x in (-across, across) for y in (-up, up))
+        # Rounded, so that a box at a right angle may still stand flush with a wall.
+        return [(round(corner.real, 9), round(corner.imag, 9)) for corner in corners]
 
     def reach(self) -> tuple[float, float]:
-        return self.width_mm / 2, self.height_mm / 2
+        across, up = zip(*self.corners(), strict=True)
+        return max(across), max(up)
 
     def distance(self, x: float, y: float) -> float:
-        across, up = self.reach()
-        return math.hypot(max(0, abs(x - self.x_mm) - across), max(0, abs(y - self.y_mm) - up))
+        point = complex(x - self.x_mm, y - self.y_mm) * cmath.rect(1, -math.radians(self.angle_deg))
+        beyond_x, beyond_y = abs(point.real) - self.width_mm / 2, abs(point.imag) - self.height_mm / 2
+        return math.hypot(max(0, beyond_x), max(0, beyond_y))
+
+
+class Line(Table, frozen=True, kw_only=True):
+    """Tape on the floor."""
+
+    points_mm: Annotated[tuple[tuple[Distance, Distance], ...], Meta(min_length=2)]
+    width_mm: Annotated[float, Meta(ge=1, le=1000)] = 19
+    closed: bool = False
+    darkness: Darkness = 900
 
 
 class Visitor(Disc, frozen=True, kw_only=True):
@@ -91,7 +114,7 @@ class Visitor(Disc, frozen=True, kw_only=True):
 
 class Food(Visitor, frozen=True, kw_only=True):
     regrow_s: Time | None = None
-    darkness: Annotated[float, Meta(ge=0, le=1000)] = 900
+    darkness: Darkness = 900
 
 
 class Predator(Visitor, frozen=True, kw_only=True):
@@ -111,7 +134,10 @@ class Robot(Table, frozen=True, kw_only=True):
 
     x_mm: Distance | None = None
     y_mm: Distance | None = None
-    heading_deg: Annotated[float, Meta(ge=-360, le=360)] = 0
+    heading_deg: Angle = 0
+    spread_x_mm: Distance = 0
+    spread_y_mm: Distance = 0
+    spread_deg: Annotated[float, Meta(ge=0, le=180)] = 0
     motor_lag_ms: Annotated[float, Meta(ge=0, le=5000)] = 80
     dead_band: Annotated[float, Meta(ge=0, le=90)] = 10
     mismatch: Annotated[float, Meta(ge=-50, le=50)] = 3
@@ -130,8 +156,10 @@ class World(Table, frozen=True, kw_only=True):
     food: tuple[Food, ...] = ()
     predator: tuple[Predator, ...] = ()
     lamp: tuple[Lamp, ...] = ()
+    line: tuple[Line, ...] = ()
 
     def start(self) -> tuple[float, float]:
+        """The middle of the places at which the robot may start."""
         x, y = self.robot.x_mm, self.robot.y_mm
         return self.width_mm / 2 if x is None else x, self.height_mm / 2 if y is None else y
 

@@ -15,9 +15,11 @@ from tropism_sim.arena.scatter import lay_out
 from tropism_sim.arena.world import (
     FORMAT,
     LIMITS,
+    MAX_POINTS,
     Box,
     Food,
     Lamp,
+    Line,
     Post,
     Predator,
     Robot,
@@ -44,6 +46,9 @@ _PLAIN_WORDS = {
     "Expected `array`, got `object`": "its heading needs double brackets",
     "Expected `object`, got `array`": "its heading needs single brackets",
     "Expected": "expected",
+    "`array` of length >= 2": "at least two points",
+    "`array` of length 2": "two numbers, [x, y]",
+    "`array`, got `int`": "[x, y] in brackets, got a number",
     "`float | null`": "a number",
     "`float`": "a number",
     "`int`": "a whole number",
@@ -106,9 +111,10 @@ def _convert(document: dict[str, Any]) -> World:
 
 def _reword(message: str) -> str:
     problem, _, at = message.partition(" - at `$.")
-    key = re.sub(r"(\w+)\[(\d+)\]", lambda part: label(part[1], int(part[2])), at.rstrip("`"))
+    key = re.sub(r"^(\w+)\[(\d+)\]", lambda part: label(part[1], int(part[2])), at.rstrip("`"))
+    key = re.sub(r"\[(\d+)\].*", lambda part: f", point {int(part[1]) + 1}", key)
     if unknown := re.fullmatch("Object contains unknown field `(.*)`", problem, re.DOTALL):
-        tables: dict[str, type[Table]] = {**_LISTS, "robot": Robot, "": World}
+        tables: dict[str, type[Table]] = {**_LISTS, "line": Line, "robot": Robot, "": World}
         keys = tables[re.split(r"\W", at)[0]].__struct_fields__
         near = difflib.get_close_matches(unknown[1], keys, n=1, cutoff=0.4)
         cure = f"Did you mean {near[0]}?" if near else f"The keys are {', '.join(keys)}."
@@ -131,7 +137,9 @@ def _check(world: World, start: Post) -> None:
         if (count := sum(getattr(thing, "count", 1) for thing in getattr(world, table))) > limit:
             raise WorldError(f"[[{table}]]: there are {count} in all, and the limit is {limit}.")
     sides = world.width_mm, world.height_mm
-    for name, thing in (("robot", start), *_labelled(world, *_LISTS)):
+    _check_lines(world)
+    starts = replace(start, spread_x_mm=world.robot.spread_x_mm, spread_y_mm=world.robot.spread_y_mm)
+    for name, thing in (("robot", starts), *_labelled(world, *_LISTS)):
         for axis, centre, reach, side in zip(
             "xy", (thing.x_mm, thing.y_mm), thing.reach(), sides, strict=True
         ):
@@ -148,3 +156,16 @@ def _check(world: World, start: Post) -> None:
     for name, visitor in _labelled(world, "food", "predator"):
         if visitor.until_minute is not None and visitor.until_minute <= visitor.from_minute:
             raise WorldError(f"{name}, until_minute: it must be later than from_minute.")
+
+
+def _check_lines(world: World) -> None:
+    if (count := sum(len(line.points_mm) for line in world.line)) > MAX_POINTS:
+        raise WorldError(f"[[line]]: there are {count} points in all, and the limit is {MAX_POINTS}.")
+    for name, line in _labelled(world, "line"):
+        if len(set(line.points_mm)) == 1:
+            raise WorldError(f"{name}, points_mm: the points are all the same. For a dot, use [[food]].")
+        for number, (x, y) in enumerate(line.points_mm, 1):
+            if x > world.width_mm or y > world.height_mm:
+                raise WorldError(
+                    f"{name}, points_mm, point {number}: [{x:g}, {y:g}] is outside the walls. Move it inside."
+                )
