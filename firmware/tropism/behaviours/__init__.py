@@ -7,6 +7,11 @@ from tropism.native import const
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
+    from tropism.behaviours._light import seek_light as seek_light
+    from tropism.behaviours._line import follow_line as follow_line
+    from tropism.behaviours._moves import straight as straight
+    from tropism.behaviours._moves import turn as turn
+    from tropism.behaviours._wall import follow_wall as follow_wall
     from tropism.bot import Bot
     from tropism.interfaces import Steps
 
@@ -73,3 +78,14 @@ def veer(bot: "Bot", effort: int = 70, clear_mm: int = 400) -> "Steps":
     yield bot.drive(left, effort - left)
     while bot.range_mm < clear_mm:
         yield bot.drive(left, effort - left)
+
+
+def __getattr__(name: str) -> object:
+    """Behaviours that steer by a sensor load on first use, so that other programs pay no heap for them."""
+    if name in ("straight", "turn"):
+        module = "moves"
+    elif name in ("follow_line", "follow_wall", "seek_light"):
+        module = name.split("_")[1]
+    else:
+        raise AttributeError("there is no ready behaviour " + name)
+    return getattr(__import__("tropism.behaviours._" + module, None, None, (name,)), name)

@@ -1,0 +1,88 @@
+"""Moves of a given length or angle. A degree is about a millimetre of a wheel, so one controller does both."""
+
+from tropism.behaviours._steering import checked_effort, clamp, notes, since
+from tropism.native import const
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from collections.abc import Generator
+
+    from tropism.bot import Bot
+
+    Move = Generator[float, None, bool]
+
+_FINE = const(16)  # steps to a millimetre or a degree
+_COAST_MS = const(140)  # about how long a robot takes to answer a change of effort
+_CREEP = const(14)  # the least effort to try; it rises while the wheels stand
+_STALL_MS = const(1000)
+_CARRIED_DEG = const(2)
+_HOLD = const(2)  # effort for each degree off course
+_TRIM_MS = const(400)  # a degree off course for this long shifts 1% of the effort between the wheels
+
+
+class _Course:
+    """The heading that the last move aimed for. The next starts from it, so that small misses do not add up."""
+
+    deg = 0
+
+    def resume(self, heading_deg: int) -> int:
+        return self.deg if abs(heading_deg - self.deg) <= _CARRIED_DEG else heading_deg
+
+
+def straight(bot: "Bot", mm: float, effort: float = 60) -> "Move":
+    """Drive `mm` on a steady heading, backwards if it is negative. Returns False if the wheels stalled."""
+    return _move(bot, notes(bot, _Course), False, round(mm), checked_effort(effort))
+
+
+def turn(bot: "Bot", degrees: float, effort: float = 50) -> "Move":
+    """Turn on the spot: anticlockwise, or clockwise if negative. Returns False if the wheels stalled."""
+    return _move(bot, notes(bot, _Course), True, round(degrees), checked_effort(effort))
+
+
+def _position(bot: "Bot", turning: bool) -> int:
+    return bot.heading_deg if turning else (bot.left_mm + bot.right_mm) // 2
+
+
+def _move(bot: "Bot", course: _Course, turning: bool, amount: int, effort: int) -> "Move":
+    heading = course.resume(bot.heading_deg)
+    course.deg = heading + amount if turning else heading
+    position = mark = _position(bot, turning)
+    goal = course.deg if turning else position + amount
+    ms = marked_ms = bot.ms
+    coast = best_coast = trim = misses = 0
+    creep, side = _CREEP * _FINE, amount >= 0
+    while True:
+        elapsed_ms, ms = since(bot, ms), bot.ms
+        before, position = position, _position(bot, turning)
+        # How far the robot would still go if its effort ended now: its speed, smoothed.
+        coast = (coast + (position - before) * _FINE) * _COAST_MS // (_COAST_MS + elapsed_ms)
+        best_coast = max(best_coast, abs(coast))
+        to_go = goal - position
+        near = (1 if turning else 2) + misses // 2
+        if abs(to_go) <= near and abs(coast) <= _FINE:
+            break
+        if abs(to_go) > near and (to_go > 0) != side:
+            # It overshot. Each miss makes it gentler and less fussy, so that no robot hunts for ever.
+            side, misses, creep, best_coast = not side, misses + 1, _CREEP * _FINE, 0
+
+        # Wheels that spin against a wall still count a little, so a stall is a crawl and not only a stop.
+        pace = max(effort // 4, 2 * best_coast // _FINE)
+        if abs(position - mark) > min(pace, abs(to_go) // 4):
+            mark, marked_ms = position, ms
+        elif ms - marked_ms >= _STALL_MS:
+            break
+
+        if abs(coast) < _FINE // 2 and creep < effort * _FINE:
+            creep += elapsed_ms // 2
+        aim = to_go * _FINE - coast
+        push = min(effort, (creep + abs(aim) * 3 // (2 + 2 * misses)) // _FINE)
+        push = 0 if abs(aim) < _FINE // 2 else push if aim > 0 else -push
+        if turning:
+            yield bot.drive(-push, push)
+        else:
+            off = heading - bot.heading_deg
+            trim = clamp(trim + (off if push > 0 else -off) * elapsed_ms, 30 * _TRIM_MS)
+            steer = clamp(off * _HOLD + push * trim // (100 * _TRIM_MS), abs(push) // 2)
+            yield bot.drive(push - steer, push + steer)
+    yield bot.drive(0, 0)
+    return abs(to_go) <= near
