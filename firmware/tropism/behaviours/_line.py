@@ -13,13 +13,24 @@ _LEAN_MS = const(100)
 _ASIDE = const(300)  # a lean beyond this means that the line left by the side, and did not end
 _CARRY_ON_MS = const(160)
 _SEARCH_EFFORT = const(45)
-_AHEAD_MS = const(600)
-_SWEEP_DEG = const(135)  # short of the line that the robot came along
 _MS_PER_DEG = const(9)  # a guess, for a robot that has no heading
+_COAST_DEG = const(12)
 _SPIRAL_MS = const(6000)
 
-# A search goes ahead, sweeps to one side, to the other and back, three times over. Then it spirals out.
-_SWEEPS = (None, _SWEEP_DEG, -_SWEEP_DEG, 0) * 3
+# The legs of a search: a way to drive and for how many ms, or 0 and the angle to turn to. Then it spirals out.
+# No sweep goes so far round that it would find the line behind the robot, and follow it backwards.
+_LEGS = (
+    (1, 900),  # across a gap
+    (-1, 900),
+    (0, 125),  # round a corner
+    (0, -125),
+    (0, 0),
+    (1, 1600),  # across a long gap
+    (0, 70),
+    (0, -70),
+    (0, 0),
+)
+_FIRST_SWEEP = const(2)
 
 
 class _Line:
@@ -33,19 +44,18 @@ class _Line:
     def search(self, bot: "Bot", elapsed_ms: int, has_heading: bool) -> float:
         """Drive one tick of the search."""
         self.leg_ms += elapsed_ms
-        if self.leg >= len(_SWEEPS):
+        if self.leg >= len(_LEGS):
             steer = self.side * 25 * _SPIRAL_MS // (_SPIRAL_MS + self.leg_ms)
             return bot.drive(_SEARCH_EFFORT - steer, _SEARCH_EFFORT + steer)
-        goal = _SWEEPS[self.leg]
-        if goal is None:
-            is_over = self.leg_ms >= _AHEAD_MS
-            left = right = _SEARCH_EFFORT
+        way, goal = _LEGS[self.leg]
+        if way:
+            is_over = self.leg_ms >= goal
+            left = right = way * _SEARCH_EFFORT
         else:
             way = -self.side if goal < 0 else self.side
             self.spun_ms += way * elapsed_ms
             turned = bot.heading_deg - self.heading_deg if has_heading else self.spun_ms // _MS_PER_DEG
-            # The robot coasts for a few degrees more.
-            is_over = (self.side * goal - turned) * way <= 12
+            is_over = (self.side * goal - turned) * way <= _COAST_DEG
             left, right = -way * _SEARCH_EFFORT, way * _SEARCH_EFFORT
         if is_over:
             self.leg, self.leg_ms = self.leg + 1, 0
@@ -72,9 +82,9 @@ def _follow(bot: "Bot", line: _Line, effort: int, gain: int, has_heading: bool) 
             steer = gain * line.side * abs(line.lean) // 1000
         else:
             if line.leg < 0:
-                line.leg = 1 if abs(line.lean) > _ASIDE else 0
+                line.leg = _FIRST_SWEEP if abs(line.lean) > _ASIDE else 0
                 line.heading_deg = bot.heading_deg if has_heading else 0
-                line.spun_ms = 0
+                line.spun_ms = line.leg_ms = 0
             yield line.search(bot, elapsed_ms, has_heading)
             continue
         yield bot.drive(effort - steer, effort + steer)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _FINE = const(16)  # steps to a millimetre or a degree
 _COAST_MS = const(140)  # about how long a robot takes to answer a change of effort
 _CREEP = const(14)  # the least effort to try; it rises while the wheels stand
+_REST_MS = const(80)
 _STALL_MS = const(1000)
 _CARRIED_DEG = const(2)
 _HOLD = const(2)  # effort for each degree off course
@@ -49,7 +50,7 @@ def _move(bot: "Bot", course: _Course, turning: bool, amount: int, effort: int) 
     position = mark = _position(bot, turning)
     goal = course.deg if turning else position + amount
     ms = marked_ms = bot.ms
-    coast = best_coast = trim = misses = 0
+    coast = best_coast = trim = misses = rested_ms = 0
     creep, side = _CREEP * _FINE, amount >= 0
     while True:
         elapsed_ms, ms = since(bot, ms), bot.ms
@@ -58,25 +59,27 @@ def _move(bot: "Bot", course: _Course, turning: bool, amount: int, effort: int) 
         coast = (coast + (position - before) * _FINE) * _COAST_MS // (_COAST_MS + elapsed_ms)
         best_coast = max(best_coast, abs(coast))
         to_go = goal - position
-        near = (1 if turning else 2) + misses // 2
-        if abs(to_go) <= near and abs(coast) <= _FINE:
-            break
+        near = (1 if turning else 2) + misses // 3
+        rested_ms = rested_ms + elapsed_ms if abs(to_go) <= near and abs(coast) <= 2 * _FINE else 0
+        if rested_ms >= _REST_MS * (1 + 2 * misses):
+            return True
         if abs(to_go) > near and (to_go > 0) != side:
             # It overshot. Each miss makes it gentler and less fussy, so that no robot hunts for ever.
-            side, misses, creep, best_coast = not side, misses + 1, _CREEP * _FINE, 0
+            side, misses, creep = not side, misses + 1, _CREEP * _FINE
 
         # Wheels that spin against a wall still count a little, so a stall is a crawl and not only a stop.
-        pace = max(effort // 4, 2 * best_coast // _FINE)
+        pace = 0 if misses else max(effort // 4, 2 * best_coast // _FINE)
         if abs(position - mark) > min(pace, abs(to_go) // 4):
             mark, marked_ms = position, ms
-        elif ms - marked_ms >= _STALL_MS:
-            break
+        elif ms - marked_ms >= _STALL_MS and not rested_ms:
+            yield bot.drive(0, 0)
+            return False
 
         if abs(coast) < _FINE // 2 and creep < effort * _FINE:
-            creep += elapsed_ms // 2
+            creep += elapsed_ms // (2 + misses)
         aim = to_go * _FINE - coast
         push = min(effort, (creep + abs(aim) * 3 // (2 + 2 * misses)) // _FINE)
-        push = 0 if abs(aim) < _FINE // 2 else push if aim > 0 else -push
+        push = 0 if abs(aim) < _FINE // 2 or rested_ms else push if aim > 0 else -push
         if turning:
             yield bot.drive(-push, push)
         else:
@@ -84,5 +87,3 @@ def _move(bot: "Bot", course: _Course, turning: bool, amount: int, effort: int) 
             trim = clamp(trim + (off if push > 0 else -off) * elapsed_ms, 30 * _TRIM_MS)
             steer = clamp(off * _HOLD + push * trim // (100 * _TRIM_MS), abs(push) // 2)
             yield bot.drive(push - steer, push + steer)
-    yield bot.drive(0, 0)
-    return abs(to_go) <= near
