@@ -22,12 +22,9 @@ _TRIM_MS = const(400)  # a degree off course for this long shifts 1% of the effo
 
 
 class _Course:
-    """The heading that the last move aimed for. The next starts from it, so that small misses do not add up."""
+    """A move starts from the heading that the last one aimed for, so that small misses do not add up."""
 
-    deg = 0
-
-    def resume(self, heading_deg: int) -> int:
-        return self.deg if abs(heading_deg - self.deg) <= _CARRIED_DEG else heading_deg
+    aimed_deg = ended_deg = 0
 
 
 def straight(bot: "Bot", mm: float, effort: float = 60) -> "Move":
@@ -45,10 +42,12 @@ def _position(bot: "Bot", turning: bool) -> int:
 
 
 def _move(bot: "Bot", course: _Course, turning: bool, amount: int, effort: int) -> "Move":
-    heading = course.resume(bot.heading_deg)
-    course.deg = heading + amount if turning else heading
+    heading = bot.heading_deg
+    if abs(heading - course.ended_deg) <= _CARRIED_DEG:
+        heading = course.aimed_deg
+    course.aimed_deg = course.ended_deg = heading
     position = mark = _position(bot, turning)
-    goal = course.deg if turning else position + amount
+    goal = amount + (heading if turning else position)
     ms = marked_ms = bot.ms
     coast = best_coast = trim = misses = rested_ms = 0
     creep, side = _CREEP * _FINE, amount >= 0
@@ -62,6 +61,7 @@ def _move(bot: "Bot", course: _Course, turning: bool, amount: int, effort: int) 
         near = (1 if turning else 2) + misses // 3
         rested_ms = rested_ms + elapsed_ms if abs(to_go) <= near and abs(coast) <= 2 * _FINE else 0
         if rested_ms >= _REST_MS * (1 + 2 * misses):
+            course.aimed_deg, course.ended_deg = goal if turning else heading, bot.heading_deg
             return True
         if abs(to_go) > near and (to_go > 0) != side:
             # It overshot. Each miss makes it gentler and less fussy, so that no robot hunts for ever.

@@ -1,24 +1,41 @@
 """`tropism new`"""
 
+import os
+import re
+import shlex
+import subprocess
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tropism_host.files import check_output, write_file
+from tropism.errors import TropismError
+from tropism_host.files import check_output, read_text, shipped_names, write_file
 from tropism_host.views.terminal import out, plain
 
 
-def new(path: Annotated[Path, typer.Argument(help="The file to write.")] = Path("program.py")) -> None:
-    """Write a commented starter program."""
+def new(
+    path: Annotated[Path, typer.Argument(help="The file to write.")] = Path("program.py"),
+    example: Annotated[
+        str, typer.Option("--from", metavar="NAME", help="The program to copy, such as line_follower or square.")
+    ] = "starter",
+) -> None:
+    """Write a commented program to start from."""
     from tropism_host.project.programs import SHIPPED
 
+    names = shipped_names(SHIPPED, ".py")
+    name = re.sub("[- ]", "_", example.lower().removesuffix(".py"))
+    if name not in names:
+        raise TropismError(f"There is no program {example} to copy. Name one of: {', '.join(names)}.")
+    source = read_text(SHIPPED / f"{name}.py")
     if path.is_dir():
         path /= "program.py"
     elif path.suffix.lower() != ".py":
         path = path.with_name(path.name + ".py")
     path.parent.mkdir(parents=True, exist_ok=True)
     check_output(path, cure="Name another file: tropism new FILE.py")
-    write_file(path, (SHIPPED / "starter.py").read_bytes())
-    name = f'"{path}"' if " " in str(path) else path
-    out.print(plain(f"Wrote {path}. Try it with: tropism sim {name}"))
+    write_file(path, source)
+    wanted = re.search("Simulate it with `(.*?)`", source)
+    command = ["tropism", "sim", str(path), *(wanted[1].split() if wanted else ())]
+    typed = subprocess.list2cmdline(command) if os.name == "nt" else shlex.join(command)
+    out.print(plain(f"Wrote {path}. Try it with: {typed}"), soft_wrap=True)
