@@ -40,13 +40,15 @@ def follow_wall(
 def _follow(
     bot: "Bot", wall: _Wall, effort: int, gain: int, distance_mm: int, towards: int, sensor: str
 ) -> "Steps":
+    cornered = False
     while True:
         elapsed_ms, wall.ms = since(bot, wall.ms), bot.ms
         too_far = getattr(bot, sensor) - distance_mm
         wall.circled = min(_GIVE_UP, wall.circled + effort * elapsed_ms) if too_far > _GONE_MM else 0
         too_far = clamp(too_far, 2 * _REACH_MM)
         wall.smooth += (16 * too_far - wall.smooth) * elapsed_ms // (_SMOOTH_MS + elapsed_ms)
-        if bot.range_mm < distance_mm:
+        cornered = bot.range_mm < (2 * distance_mm if cornered else distance_mm)
+        if cornered:
             wall.circled = 0
             yield bot.drive(towards * effort, -towards * effort)
             continue
