@@ -6,12 +6,23 @@ import importlib
 import itertools
 import sys
 import time
+from collections import Counter
 from types import SimpleNamespace
+
+from tropism.bot import Bot
+from tropism_boards import pico
+from tropism_boards.calibration import neutral
 
 WRAP = 2**30
 USB_FRAME = 0x50110048
 STARTED_MARK = 0x6AB73121
-BOUND_TO_A_BOARD = ("tropism.drivers.", "tropism_boards.assembly", "tropism_boards.startup")
+BOUND_TO_A_BOARD = (
+    "tropism.drivers.",
+    "tropism_boards.assembly",
+    "tropism_boards.odometry_assembly",
+    "tropism_boards.startup",
+    "tropism_boards.bringup",
+)
 
 
 class Memory(dict):
@@ -27,6 +38,8 @@ class FakeBoard:
     def __init__(self, monkeypatch, chip="RP2040"):
         self.now_us = 0
         self.levels, self.duties, self.with_pwm, self.analogue, self.handlers = {}, {}, set(), {}, {}
+        self.pulse_ns, self.i2c_devices, self.edges = {}, {}, Counter()
+        """`edges` counts those of an encoder's first pin, by pin and whether forward."""
         self.pulses, self.collections = [], []
         self.memory = Memory(self)
         self.unplugged_us = 10**18
@@ -50,8 +63,8 @@ class FakeBoard:
         self.now_us += us
 
     def _sleep(self, ms):
-        assert next(self._sleeps) < 1000, "the loop should have ended by now"
-        self.wait(1000 * ms)
+        assert next(self._sleeps) < 20_000, "the loop should have ended by now"
+        self.wait(1000 * max(0, ms))
 
     def set(self, pin, level):
         before, self.levels[pin] = self.levels.get(pin), level
@@ -63,6 +76,7 @@ class FakeBoard:
         for name in [name for name in sys.modules if name.startswith(BOUND_TO_A_BOARD)]:
             del sys.modules[name]
         patch.setitem(sys.modules, "machine", self._machine())
+        patch.setitem(sys.modules, "rp2", self._rp2())
         patch.setitem(
             sys.modules, "micropython", SimpleNamespace(kbd_intr=lambda c: setattr(self, "ctrl_c", c))
         )
@@ -109,6 +123,18 @@ class FakeBoard:
         self._monkeypatch.setattr(usb, "sys", SimpleNamespace(stdin=stream, stdout=stream))
         self._monkeypatch.setattr(usb, "select", SimpleNamespace(poll=Poll, POLLIN="in", POLLOUT="out"))
 
+    def _rp2(self):
+        """What the encoder's PIO program answers. tests/pico runs the program itself."""
+
+        def state_machine(number, program, in_base, jmp_pin):
+            def get():
+                forward, backward = (~self.edges[in_base.number, way] & 0x3FFF for way in (True, False))
+                return forward << 14 | backward
+
+            return SimpleNamespace(active=id, exec=id, get=get)
+
+        return SimpleNamespace(asm_pio=lambda **options: id, StateMachine=state_machine)
+
     def _machine(self):
         board = self
 
@@ -141,11 +167,18 @@ class FakeBoard:
         Pin.board = SimpleNamespace(LED=25)
 
         class PWM:
-            def __init__(self, pin, freq=None, duty_u16=None):
+            def __init__(self, pin, freq=None, duty_u16=None, duty_ns=None):
                 self.number = pin.number
                 board.with_pwm.add(pin.number)
                 if duty_u16 is not None:
                     self.duty_u16(duty_u16)
+                if duty_ns is not None:
+                    assert freq == 50
+                    self.duty_ns(duty_ns)
+
+            def duty_ns(self, ns):
+                board.pulse_ns[self.number] = ns
+                self.duty_u16(ns * 65535 // 20_000_000)
 
             def duty_u16(self, duty):
                 assert 0 <= duty < 65535
@@ -156,6 +189,21 @@ class FakeBoard:
 
             def __init__(self, pin):
                 self.read_u16 = lambda: board.analogue.get(pin.number, 0)
+
+        class I2C:
+            def __init__(self, number, sda, scl, freq, timeout):
+                assert number == sda.number >> 1 & 1
+
+            def _device(self, address):
+                if address not in board.i2c_devices:
+                    raise OSError(5)
+                return board.i2c_devices[address]
+
+            def readfrom_mem_into(self, address, register, buffer):
+                buffer[:] = bytes(self._device(address)[register + n] for n in range(len(buffer)))
+
+            def writeto_mem(self, address, register, data):
+                (self._device(address)[register],) = data
 
         class UART:
             def __init__(self, number, baud, tx, rx, rxbuf, txbuf):
@@ -188,9 +236,20 @@ class FakeBoard:
             Pin=Pin,
             PWM=PWM,
             UART=UART,
+            I2C=I2C,
             ADC=ADC,
             WDT=start_watchdog,
             WDT_RESET=3,
             reset_cause=lambda: board.cause,
             mem32=board.memory,
         )
+
+
+def assembled(chassis=pico.BOARD, tuning=None, uses=None):
+    """The drivers of a robot on the fake board, and a bot for them."""
+    from tropism_boards.assembly import assemble, equip
+
+    hardware, _ = assemble(chassis, tuning or neutral())
+    equip(hardware, chassis, tuning or neutral(), uses)
+    time.sleep_us(1000)  # until the host's next frame
+    return hardware, Bot(hardware.sensors, 1)

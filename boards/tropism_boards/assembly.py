@@ -12,10 +12,12 @@ from tropism.drivers.watchdog import Watchdog
 from tropism.errors import TropismError
 from tropism.native import const
 from tropism_boards.chips import chip_in
+from tropism_boards.parts import Odometric
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
-    from tropism.drivers.hardware import Driver
+    from typing import Any
+
     from tropism.drivers.motors import Output
     from tropism.interfaces import Port
     from tropism_boards.calibration import Tuning, WheelTuning
@@ -34,7 +36,7 @@ def load_chassis(board_module: str) -> "Chassis":
     if hasattr(Pin.board, "WL_GPIO0") and not chassis.wifi:
         # A description that fits a Pico fits a Pico 2, whose package comes first.
         taken = chip.PACKAGES.get(chassis.chip, chip.PACKAGES[min(chip.PACKAGES)])[2]
-        for user, _, part in chassis.users():
+        for user, part in chassis.users():
             for pin in set(part.pins) & set(taken):
                 raise TropismError(
                     "%s is on GP%d, which this board's Wi-Fi chip takes. Move it." % (user, pin)
@@ -42,11 +44,7 @@ def load_chassis(board_module: str) -> "Chassis":
     return chassis
 
 
-def open_sensors(chassis: "Chassis") -> "list[Driver]":
-    return [chassis.parts[name].open(name) for name in chassis.sensors]
-
-
-def open_motors(chassis: "Chassis", tuning: "Tuning") -> Motors:
+def _open_motors(chassis: "Chassis", tuning: "Tuning") -> Motors:
     left, right = (chassis.right, chassis.left) if tuning.swapped else (chassis.left, chassis.right)
     return Motors(
         _open_wheel(left, tuning.left, chassis),
@@ -57,17 +55,46 @@ def open_motors(chassis: "Chassis", tuning: "Tuning") -> Motors:
     )
 
 
-def assemble(chassis: "Chassis", sensors: "list[Driver]", tuning: "Tuning") -> "tuple[Hardware, bool]":
-    """The board, and whether its watchdog caused this boot."""
+def assemble(chassis: "Chassis", tuning: "Tuning") -> "tuple[Hardware, bool]":
+    """The board without its sensors and outputs, and whether its watchdog caused this boot."""
     chip = chip_in(sys.implementation._machine)
     watchdog = Watchdog(chip.WATCHDOG)
     # A board that is wired like a Pico may still have no LED of its own.
     led = None if chassis.led == "LED" and not hasattr(Pin.board, "LED") else chassis.led
-    motors, panel = open_motors(chassis, tuning), Panel(chassis.button, led, chassis.tick_ms)
-    hardware = Hardware(motors, sensors, panel, watchdog, _open_port(chassis, UsbPort(chip.USB_FRAME)))
+    motors, panel = _open_motors(chassis, tuning), Panel(chassis.button, led, chassis.tick_ms)
+    hardware = Hardware(motors, panel, watchdog, _open_port(chassis, UsbPort(chip.USB_FRAME)))
     for setting in ("name", "tick_ms", "max_effort", "slew", "low_battery_mv"):
         setattr(hardware, setting, getattr(chassis, setting))
     return hardware, watchdog.fired
+
+
+def equip(hardware: Hardware, chassis: "Chassis", tuning: "Tuning", uses: "tuple[str, ...] | None") -> None:
+    """Open the sensors and outputs for a program that may use those named. None stands for all."""
+    opened = chassis.opened(uses)
+    sensors = [name for name in opened if name in chassis.parts]
+    odometric = [name for name in sensors if isinstance(chassis.parts[name], Odometric)]
+    drivers: list[tuple[str, Any]] = [
+        (name, chassis.parts[name].open(name)) for name in sensors if name not in odometric
+    ]
+    for name, driver in drivers:
+        is_awaited = uses is None or name in uses or (name == "floor" and "found_food" in uses)
+        (hardware.readers if is_awaited else hardware.slack_readers).append((name, driver.read))
+        if hasattr(driver, "tend"):
+            hardware.chores.append(driver.tend)
+    ring = [driver for _, driver in drivers if hasattr(driver, "has_turn")]
+    for index, driver in enumerate(ring):
+        driver.next, driver.has_turn = ring[index - 1], index == 0
+    if odometric:
+        from tropism_boards.odometry_assembly import add_odometry
+
+        add_odometry(hardware, chassis, odometric, tuning)
+    hardware.sensors = tuple(sensors)
+    hardware.outputs = {name: part.range for name, part in chassis.outputs.items() if name in opened}
+    if hardware.outputs:
+        from tropism.drivers.servos import Servos
+
+        servos = Servos({name: chassis.outputs[name].pins[0] for name in hardware.outputs})
+        hardware.set_output, hardware.release_outputs = servos.set, servos.release
 
 
 def _open_wheel(motor: "Motor", tuning: "WheelTuning", chassis: "Chassis") -> Wheel:

@@ -5,7 +5,7 @@ from time import sleep_ms
 from tropism.guard import Guard
 from tropism.native import const
 from tropism_boards import calibration
-from tropism_boards.assembly import assemble, load_chassis, open_sensors
+from tropism_boards.assembly import assemble, equip, load_chassis
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -14,31 +14,33 @@ if TYPE_CHECKING:
 _LONGEST_PULSE_MS = const(2000)
 
 
-class Bringup:
-    """It also plays the bot, since the drivers want one."""
-
-    def __init__(self, board_module: str) -> None:
-        self._chassis = load_chassis(board_module)
-        self._sensors = open_sensors(self._chassis)
-        self._hardware = assemble(self._chassis, self._sensors, calibration.neutral())[0]
-        self._bot: Any = self
-        self._faults: dict[str, str] = {}
-        self._presses = 0
+class _Readings:
+    """Plays the bot: each sensor's value is an attribute, and so is the reason why one is dead."""
 
     def lose(self, sensor: str, why: str) -> None:
-        self._faults[sensor] = why
+        setattr(self, sensor, why)
+
+
+class Bringup:
+    def __init__(self, board_module: str) -> None:
+        self._chassis = load_chassis(board_module)
+        self._hardware = assemble(self._chassis, calibration.neutral())[0]
+        equip(self._hardware, self._chassis, calibration.neutral(), None)
+        self._bot: Any = _Readings()
+        self._presses = 0
 
     def look(self, ms: int) -> "tuple[dict[str, int | str], int]":
         """After `ms`: each sensor's value, or why it is dead; and the button's presses so far."""
-        for _ in range(1 + ms // self._hardware.tick_ms):
-            self._presses += self._hardware.tend(self._bot, False)
-            sleep_ms(self._hardware.tick_ms)
-        values = [(sensor.name, sensor.read()) for sensor in self._sensors]
-        return {name: self._faults[name] if value is None else value for name, value in values}, self._presses
+        hardware = self._hardware
+        for _ in range(1 + ms // hardware.tick_ms):
+            self._presses += hardware.tend(self._bot, False)
+            hardware.sleep_ms(hardware.tick_ms)
+        hardware.sense(self._bot)
+        return dict(self._bot.__dict__), self._presses
 
     def pulse(self, left: int, right: int, ms: int, tuning: bytes) -> None:
         """Drive under a calibration. The board ends it, so that a pulled cable leaves no wheel turning."""
-        hardware = assemble(self._chassis, [], calibration.parse(tuning, self._chassis))[0]
+        hardware = assemble(self._chassis, calibration.parse(tuning, self._chassis))[0]
         guard = Guard(hardware)
         hardware.watch(True)
         try:

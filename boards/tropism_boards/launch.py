@@ -13,11 +13,14 @@ _ONLY_FOR_STARTING = (
 )
 
 
-def launch(board_module: str) -> None:
-    """Run /program.py on the robot that a module such as "tropism_boards.pico" describes."""
+def launch(board_module: str, uses: "tuple[str, ...] | None" = None) -> None:
+    """Run /program.py on the robot that a module such as "tropism_boards.pico" describes.
+
+    `uses` names the sensors and outputs that the program may use. None stands for all.
+    """
     from tropism_boards.startup import prepare
 
-    runtime, hardware = prepare(board_module)
+    runtime, hardware = prepare(board_module, uses)
     del prepare
     _unload(_ONLY_FOR_STARTING + (board_module,))
     run(runtime, hardware)

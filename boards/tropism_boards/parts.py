@@ -3,14 +3,20 @@
 Pins are GPIO numbers. A part's `open` is only called on the board, and its `model` only on the desktop.
 """
 
-TYPE_CHECKING = False
+from tropism.native import const
+from tropism_boards.chips import chip_in
+
+TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
+    from typing import Any, TypeVar
 
     from tropism.drivers.hardware import Driver
 
     Model = Callable[[Any], float]
+    AnyPart = TypeVar("AnyPart", bound="Part")
+
+_TURN_MS = const(40)  # that each of several sonars has to itself
 
 
 class Part:
@@ -18,16 +24,27 @@ class Part:
 
     pins: "tuple[int, ...]" = ()
     pwm: "tuple[int, ...]" = ()
+    hz = 0
+    """The PWM frequency that it needs, if not the motors'."""
     analogue = False
     """Whether its pins must be able to read a voltage."""
     bus = False
     """Whether it may share its pins with other such parts."""
+    costly = False
+    """Whether it is opened only for a program that uses it."""
+    is_spare = False
     limits: "tuple[tuple[str, int, int], ...]" = ()
     """Each of its settings, with the least and the most that it may be."""
 
-    def problem(self, name: str) -> "str | None":
+    def problem(self) -> "str | None":
         """Any other mistake in it."""
         return None
+
+
+def spare(part: "AnyPart") -> "AnyPart":
+    """Mark a profile's part as one that gives way when a board file puts its pins to another use."""
+    part.is_spare = part.costly = True
+    return part
 
 
 class Motor(Part):
@@ -75,6 +92,8 @@ class Sensor(Part):
     model: "Model | None" = None
     period_ms = 0
     """How long a reading stands, if longer than a tick."""
+    names: "tuple[str, ...]" = ()
+    """If any, a robot has one such part under each of these names, and under no other."""
 
     def __init__(
         self,
@@ -95,12 +114,14 @@ class Sensor(Part):
     def open(self, name: str) -> "Driver":
         raise NotImplementedError
 
-    def assume(self, model: "Callable[[Any, Any], float]", facing_deg: int) -> None:
-        """Take what the part's name suggests, wherever the part does not say."""
-        if self.facing_deg is None:
-            self.facing_deg = facing_deg
-        if self.model is None:
-            self.model = lambda body: model(self, body)
+    def fit(self, name: str) -> None:
+        """Take what its name suggests, wherever the part does not say."""
+        if name in _USUAL:
+            model, mounting, value = _USUAL[name]
+            if getattr(self, mounting) is None:
+                setattr(self, mounting, value)
+            if self.model is None:
+                self.model = lambda body: model(self, body)
 
 
 class Sonar(Sensor):
@@ -132,14 +153,14 @@ class Analogue(Sensor):
         self.low = low
         self.high = high
 
-    def problem(self, name: str) -> "str | None":
+    def problem(self) -> "str | None":
         close = abs(self.high - self.low) < 256
         return "has low and high too close. They are raw readings, 0 to 65535" if close else None
 
     def open(self, name: str) -> "Driver":
         from tropism.drivers.analogue import AnalogueSensor
 
-        return AnalogueSensor(name, self.pins[0], self.low, self.high, self.top)
+        return AnalogueSensor(self.pins[0], self.low, self.high, self.top)
 
 
 class Floor(Analogue):
@@ -160,17 +181,11 @@ class Battery(Analogue):
     """A battery behind a divider. Reads millivolts; `full_scale_mv` is what puts 3.3 V on the pin."""
 
     limits = (("full_scale_mv", 1000, 60_000),)
+    names = ("battery_mv",)
 
     def __init__(self, pin: int, full_scale_mv: int) -> None:
         super().__init__(pin)
         self.top = self.full_scale_mv = full_scale_mv
-
-    def problem(self, name: str) -> "str | None":
-        return (
-            None
-            if name == "battery_mv"
-            else "is a battery, and only battery_mv can stop the robot. Rename it"
-        )
 
     def model(self, body: "Any") -> "Any":
         return body.battery_mv()
@@ -186,10 +201,77 @@ class Switch(Sensor):
     def open(self, name: str) -> "Driver":
         from tropism.drivers.switch import SwitchSensor
 
-        return SwitchSensor(name, self.pins[0], self.normally_closed)
+        return SwitchSensor(self.pins[0], self.normally_closed)
 
     def model(self, body: "Any") -> "Any":
         return self.facing_deg is not None and body.touching(self.facing_deg)
+
+
+class Odometric(Sensor):
+    """A part that counts from each start. All of a robot's are opened together, as its odometry."""
+
+    costly = True
+
+
+class Encoder(Odometric):
+    """A wheel's quadrature encoder, whose pin `a` leads `b` while its motor's pins say forward."""
+
+    names = ("left_mm", "right_mm")
+    side = "left"
+
+    def __init__(self, a: int, b: int, counts_per_turn: float = 585, wheel_mm: float = 60) -> None:
+        super().__init__((a, b))
+        self.count_mm = 3.14159265 * wheel_mm / counts_per_turn
+
+    def fit(self, name: str) -> None:
+        self.side = "left" if name == "left_mm" else "right"
+
+    def problem(self) -> "str | None":
+        if max(self.pins) > 31:
+            return "must be on GP31 or below"
+        return (
+            None
+            if 0.01 <= self.count_mm <= 20
+            else "must give a count every 0.01 to 20 mm of its wheel's rim"
+        )
+
+    def model(self, body: "Any") -> "Any":
+        return round(body.rolled_mm(self.side))
+
+
+class Gyro(Odometric):
+    """An LSM6DSO on an I2C bus, lying flat."""
+
+    names = ("heading_deg",)
+    bus = True
+    limits = (("address", 0x6A, 0x6B),)
+
+    def __init__(self, sda: int, scl: int, address: int = 0x6B, upside_down: bool = False) -> None:
+        super().__init__((sda, scl))
+        self.address = address
+        self.upside_down = upside_down
+
+    def problem(self) -> "str | None":
+        sda, scl = self.pins
+        return (
+            "needs sda and scl of one I2C bus, such as 4 and 5"
+            if sda & 1 or scl & 3 != (sda & 3) + 1
+            else None
+        )
+
+    def model(self, body: "Any") -> "Any":
+        return round(body.gyro_deg())
+
+
+class WheelHeading(Odometric):
+    """A `Chassis` adds this by itself, if it has encoders and no other heading."""
+
+    def __init__(self, track_mm: int) -> None:
+        super().__init__(())
+        self.track_mm = track_mm
+
+    def model(self, body: "Any") -> "Any":
+        return round((body.rolled_mm("right") - body.rolled_mm("left")) * 57.29578 / self.track_mm)
 
 
 class Custom(Sensor):
@@ -203,13 +285,28 @@ class Custom(Sensor):
         super().__init__(pins, **mounting)
         self.connect = connect
 
-    def problem(self, name: str) -> "str | None":
+    def problem(self) -> "str | None":
         return None if callable(self.connect) else "must be Custom(function); do not call the function"
 
     def open(self, name: str) -> "Driver":
         from tropism.drivers.custom import CustomSensor
 
         return CustomSensor(name, self.connect())
+
+
+class Servo(Part):
+    """A hobby servo, kept between `low` and `high` degrees. It is safe, and limp, while its pin is low."""
+
+    hz = 50
+    costly = True
+    limits = (("low", 0, 200), ("high", 0, 200))
+
+    def __init__(self, pin: int, low: int = 0, high: int = 180) -> None:
+        self.pins = self.pwm = (pin,)
+        self.range = self.low, self.high = low, high
+
+    def problem(self) -> "str | None":
+        return None if self.low < self.high else "must have low below high"
 
 
 class Uart(Part):
@@ -221,25 +318,24 @@ class Uart(Part):
         self.pins = (tx, rx)
         self.baud = baud
 
-    def problem(self, name: str) -> "str | None":
+    def problem(self) -> "str | None":
         tx, rx = self.pins
         if (tx % 4, rx % 4) == (0, 1) and (tx + 4) & 8 == (rx + 4) & 8:
             return None
-        return "cannot work: no UART has tx on GP%d and rx on GP%d. Use 0 and 1, 4 and 5, or 12 and 13" % (
-            tx,
-            rx,
-        )
+        return "is on pins that no UART has. Use tx and rx on 0 and 1, 4 and 5, 12 and 13, or 16 and 17"
 
 
 # What these names mean, whichever part reads them.
-_USUAL: "dict[str, tuple[Any, int]]" = {
-    "range_mm": (Sonar.model, 0),
-    "floor": (Floor.model, 0),
-    "light_left": (Light.model, 45),
-    "light_right": (Light.model, -45),
-    "bump_left": (Switch.model, 45),
-    "bump_right": (Switch.model, -45),
-    "battery_mv": (Battery.model, 0),
+_USUAL: "dict[str, tuple[Any, str, int]]" = {
+    "range_mm": (Sonar.model, "facing_deg", 0),
+    "floor": (Floor.model, "left_mm", 0),
+    "floor_left": (Floor.model, "left_mm", 10),
+    "floor_right": (Floor.model, "left_mm", -10),
+    "light_left": (Light.model, "facing_deg", 45),
+    "light_right": (Light.model, "facing_deg", -45),
+    "bump_left": (Switch.model, "facing_deg", 45),
+    "bump_right": (Switch.model, "facing_deg", -45),
+    "battery_mv": (Battery.model, "facing_deg", 0),
 }
 
 
@@ -253,6 +349,7 @@ class Chassis:
         left: Motor,
         right: Motor,
         sensors: "dict[str, Sensor]",
+        outputs: "dict[str, Servo] | None" = None,
         standby: "int | None" = None,
         button: "int | None" = None,
         led: "int | str | None" = None,
@@ -273,6 +370,7 @@ class Chassis:
         self.left = left
         self.right = right
         self.parts = sensors
+        self.outputs = outputs or {}
         self.standby = standby
         self.button = button
         self.led = led
@@ -288,9 +386,10 @@ class Chassis:
         self.chip = chip
         self.wifi = wifi
         self.on_rp2350 = on_rp2350
-        for sensor, usual in _USUAL.items():
-            if sensor in sensors and isinstance(sensors[sensor], Sensor):
-                sensors[sensor].assume(*usual)
+        # Anything else is for the desktop's check to name.
+        is_wired = all(isinstance(part, Part) for part in (left, right, link or left))
+        if is_wired and _holds(sensors, Sensor) and _holds(self.outputs, Servo):
+            self._fit_parts()
 
     @property
     def sensors(self) -> "tuple[str, ...]":
@@ -304,20 +403,73 @@ class Chassis:
     def has_battery(self) -> bool:
         return "battery_mv" in self.parts
 
-    def users(self) -> "list[tuple[str, str, Part]]":
-        """All that takes pins: how a message calls it, its name, and its part."""
-        users: list[tuple[str, str, Part]] = [
-            ("the left motor", "", self.left),
-            ("the right motor", "", self.right),
-        ]
-        users += [("sensor " + name, name, part) for name, part in self.parts.items()]
-        users += [("the link", "", self.link)] if self.link else []
+    def opened(self, uses: "tuple[str, ...] | None") -> "list[str]":
+        """The sensors and outputs that a program gets if it may use these. None stands for all."""
+        parts = list(self.parts.items()) + list(self.outputs.items())
+        names = {name for name, part in parts if uses is None or name in uses or not part.costly}
+        if any(isinstance(self.parts.get(name), (Encoder, WheelHeading)) for name in names):
+            names.update(Encoder.names)
+        return sorted(names)
+
+    def period_ms(self, sensor: str) -> int:
+        """How long a reading stands. Sonars take turns, so that none hears another."""
+        sonars = sum(isinstance(part, Sonar) for part in self.parts.values())
+        part = self.parts[sensor]
+        return max(part.period_ms, _TURN_MS * sonars if isinstance(part, Sonar) else 0)
+
+    def users(self) -> "list[tuple[str, Part]]":
+        """Every part, with what a message calls it."""
+        users: list[tuple[str, Part]] = [("the left motor", self.left), ("the right motor", self.right)]
+        users += [("sensor " + name, part) for name, part in self.parts.items()]
+        users += [("output " + name, part) for name, part in self.outputs.items()]
+        users += [("the link", self.link)] if self.link else []
         for role in ("standby", "button", "led"):
             part = Part()
             part.pins = (getattr(self, role),)
             if part.pins[0] is not None and (role, getattr(self, role)) != ("led", "LED"):
-                users.append(("the " + role, "", part))
+                users.append(("the " + role, part))
         return users
+
+    def clash(self, part: Part, other: Part) -> "str | None":
+        """Why the two cannot be on one robot, with a %s for each."""
+        one_voltage = part.analogue and other.analogue and (part.is_spare or other.is_spare)
+        if not (one_voltage or (part.bus and other.bus)):
+            for pin in part.pins:
+                if pin in other.pins:
+                    return "GP%s is used by both %%s and %%s. Give each its own pin" % pin
+        for pin in part.pwm:
+            slices = chip_in(self.chip).PWM_SLICES
+            for near in other.pwm:
+                if near != pin and near in range(len(slices)) and slices[near] == slices[pin]:
+                    if not (pin ^ near) & 1:
+                        return "GP%d and GP%d share one PWM channel, so %%s and %%s get one signal" % (
+                            pin,
+                            near,
+                        )
+                    if (part.hz or self.pwm_hz) != (other.hz or self.pwm_hz):
+                        return "GP%d and GP%d share one PWM frequency, and %%s and %%s need two" % (pin, near)
+        return None
+
+    def _fit_parts(self) -> None:
+        fixed = [part for _, part in self.users() if not part.is_spare]
+
+        def fits(part: Part) -> bool:
+            return not (part.is_spare and any(self.clash(part, other) for other in fixed))
+
+        self.outputs = {name: part for name, part in self.outputs.items() if fits(part)}
+        parts = {
+            name: part for name, part in self.parts.items() if fits(part) and type(part) is not WheelHeading
+        }
+        # One encoder is of no use without the other.
+        self.parts = {
+            name: part
+            for name, part in parts.items()
+            if not part.is_spare or all(type(parts.get(twin)) is type(part) for twin in part.names)
+        }
+        if "heading_deg" not in self.parts and isinstance(self.parts.get("left_mm"), Encoder):
+            self.parts["heading_deg"] = WheelHeading(self.track_mm)
+        for name, part in self.parts.items():
+            part.fit(name)
 
     def for_chip(self, machine: str) -> "Chassis":
         """The description that fits a board which calls itself `machine`."""
@@ -334,3 +486,9 @@ class Chassis:
         if not (chassis.has_battery or "low_battery_mv" in changes):
             chassis.low_battery_mv = 0
         return chassis
+
+
+def _holds(parts: object, kind: type) -> bool:
+    return isinstance(parts, dict) and all(
+        type(name) is str and isinstance(parts[name], kind) for name in parts
+    )

@@ -8,44 +8,47 @@ from tropism.native import const
 from tropism.rng import derive
 from tropism.runtime import Runtime
 from tropism_boards import calibration
-from tropism_boards.assembly import assemble, load_chassis, open_sensors
+from tropism_boards.assembly import assemble, equip, load_chassis
 from tropism_boards.parts import Chassis, Motor
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import Any
 
     from tropism.drivers.hardware import Hardware
     from tropism.state import State
 
+FINGERPRINTS = "/fingerprints.json"
 _HANG = (
     "the program did not yield for 0.7 s, so the watchdog reset the board; look for a loop or a sleep in it"
 )
 
 
-def prepare(board_module: str) -> "tuple[Runtime, Hardware]":
+def prepare(board_module: str, uses: "tuple[str, ...] | None" = None) -> "tuple[Runtime, Hardware]":
     chassis = Chassis("unknown", left=Motor(()), right=Motor(()), sensors={})
-    sensors, tuning = [], calibration.neutral()
-    states = fault = None
+    tuning = calibration.neutral()
+    runtime = fault = None
     stage = "board"
     try:
         chassis = load_chassis(board_module)
-        sensors = open_sensors(chassis)
         stage = "calibration"
         tuning = calibration.load(chassis)
-        stage = "program"
-        states = _load_program()
     except (Exception, SystemExit) as error:
         fault = _describe(error)
 
-    hardware, hung = assemble(chassis, sensors, tuning)
+    hardware, hung = assemble(chassis, tuning)
     seed, boot = _random(), derive(_random(), _count_boot())
-    files = calibration.FOLDER + "/memory.json", calibration.FOLDER + "/cause.json"
+    memory, cause = calibration.FOLDER + "/memory.json", calibration.FOLDER + "/cause.json"
     try:
-        runtime = Runtime(states, hardware, seed, boot, *files)
-    except Exception as error:
+        if not fault:
+            stage = "board"
+            equip(hardware, chassis, tuning, uses)
+            stage = "program"
+            runtime = Runtime(_load_program(), hardware, seed, boot, memory, cause, _load_fingerprints())
+    except (Exception, SystemExit) as error:
         fault = _describe(error)
-        runtime = Runtime(None, hardware, seed, boot, *files)
+    runtime = runtime or Runtime(None, hardware, seed, boot, memory, cause)
     if fault or hung:
         runtime.fail(stage if fault else "watchdog", fault or _HANG)
         runtime.link.greet()  # again, now with the cause
@@ -57,6 +60,15 @@ def _load_program() -> "Sequence[State]":
     if states is None:
         raise TropismError("program.py needs a list called STATES")
     return states
+
+
+def _load_fingerprints() -> "Any":
+    """Those of the program's code, which a build writes. Without them, no change to it is noticed."""
+    try:
+        with open(FINGERPRINTS) as file:
+            return json.load(file)
+    except (OSError, ValueError):
+        return None
 
 
 def _describe(error: BaseException) -> str:

@@ -39,6 +39,22 @@ def test_custom_sensors_may_share_a_bus(tmp_path):
     assert own_board(tmp_path, f"BOARD = pico.BOARD.replace(sensors={sensors})").sensors == ("a", "b")
 
 
+@pytest.mark.parametrize(
+    ("changes", "gone"),
+    [
+        ("sensors=dict(xrp.BETA.parts, bump_left=Switch(16))", {"servo_1"}),
+        ("link=Uart(4, 5)", {"left_mm", "right_mm"}),
+        ("sensors=dict(xrp.BETA.parts, tilt=Custom(int, pins=(18, 19)))", set()),
+        ("sensors=dict(xrp.BETA.parts, floor=Analogue(26, low=9000))", set()),
+        ("left=TwoPwm(0, 1)", {"servo_1", "servo_2"}),
+        ("outputs={'arm': Servo(16)}", {"servo_1", "servo_2"}),
+    ],
+)
+def test_a_profiles_spare_parts_give_way_to_a_board_file(tmp_path, changes, gone):
+    board = own_board(tmp_path, f"BOARD = xrp.BETA.replace({changes})")
+    assert set(load_board("xrp").opened(None)) - set(board.opened(None)) == gone
+
+
 def test_a_change_to_the_xrp_reaches_both_chips(tmp_path):
     board = own_board(tmp_path, "BOARD = xrp.BOARD.replace(max_effort=40)")
     assert (board.max_effort, board.on_rp2350.max_effort, board.on_rp2350.button) == (40, 40, 36)
@@ -48,7 +64,7 @@ def test_a_change_to_the_xrp_reaches_both_chips(tmp_path):
     ("changes", "told"),
     [
         ("button=9", "GP9 is used by both the left motor and the button"),
-        ("left=TwoPwm(8, 8)", "GP8 is used by both"),
+        ("left=TwoPwm(8, 8)", "GP8 is used twice by the left motor"),
         ("sensors={'a': Custom(int, pins=(8,))}", "GP8 is used by both the left motor and sensor a"),
         (
             "sensors={'floor': Analogue(5)}",
@@ -67,15 +83,29 @@ def test_a_change_to_the_xrp_reaches_both_chips(tmp_path):
         ("sensors={'a': Custom(5)}", "do not call the function"),
         ("sensors={'floor': Analogue(26, low=0, high=100)}", "too close"),
         ("sensors={'battery_mv': Battery(28, 9900)}", "go together"),
-        ("sensors={'battery': Battery(28, 9900)}", "only battery_mv can stop the robot"),
+        ("sensors={'battery': Battery(28, 9900)}", "Battery must be named battery_mv"),
+        ("sensors={'left_mm': Encoder(4, 5)}", "Encoder must be named left_mm and right_mm"),
+        ("sensors={'left_mm': Encoder(4, 5, wheel_mm=0), 'right_mm': Encoder(6, 7)}", "must give a count"),
+        ("sensors={'yaw': Gyro(4, 5)}", "Gyro must be named heading_deg"),
+        ("sensors={'heading_deg': Gyro(5, 4)}", "needs sda and scl of one I2C bus"),
+        ("sensors={'heading_deg': Gyro(4, 7)}", "needs sda and scl of one I2C bus"),
+        ("outputs=[Servo(16)]", "outputs must be a dict of servos"),
+        ("outputs={'arm': 16}", "outputs must be a dict of servos"),
+        ("outputs={'floor': Servo(16)}", "that no sensor has"),
+        ("outputs={'arm': Servo(16, low=90, high=10)}", "must have low below high"),
+        ("outputs={'arm': Servo(16, high=270)}", "high of output arm is 270"),
+        ("outputs={'arm': Servo(3)}", "GP3 is used by both sensor range_mm and output arm"),
+        ("outputs={'arm': Servo(25)}", "GP9 and GP25 share one PWM channel"),
+        ("outputs={'a': Servo(0), 'b': Servo(16)}", "GP0 and GP16 share one PWM channel"),
+        ("left=DirectionPwm(4, 7), outputs={'arm': Servo(6)}", "GP7 and GP6 share one PWM frequency"),
         ("sensors={'a': Sonar(4, 5, facing_deg='left')}", "facing_deg of sensor a is 'left'"),
         ("sensors={'a': Custom(int, model=5)}", "model of sensor a must be a function"),
         ("sensors={'a': Custom(int, pins=4)}", "pins of sensor a must be a tuple"),
         ("low_battery_mv=4000", "go together"),
         ("max_effort=0.8", "max_effort is 0.8; it must be a whole number from 1 to 100"),
         ("tick_ms=1000", "tick_ms is 1000"),
-        ("link=Uart(tx=1, rx=0)", "no UART has tx on GP1"),
-        ("link=Uart(tx=0, rx=5)", "no UART has tx on GP0"),
+        ("link=Uart(tx=1, rx=0)", "the link is on pins that no UART has"),
+        ("link=Uart(tx=0, rx=5)", "the link is on pins that no UART has"),
         ("link=0", "link must be Uart"),
         ("chip='ESP32'", "choose RP2040"),
         ("name=''", "1 to 32 characters"),

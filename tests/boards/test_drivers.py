@@ -1,16 +1,25 @@
 """The drivers on CPython, against a fake `machine`. tests/pico runs them on the real image."""
 
+import itertools
 import time
 
 import pytest
 
-from fake_machine import STARTED_MARK, WRAP
-from tropism.bot import Bot
+from fake_machine import STARTED_MARK, WRAP, assembled
 from tropism.errors import SensorError, TropismError
 from tropism.link import wire
 from tropism_boards import pico
-from tropism_boards.calibration import Tuning, WheelTuning, neutral
-from tropism_boards.parts import Analogue, Battery, Custom, DirectionPwm, Switch, TwoDirectionsPwm, Uart
+from tropism_boards.calibration import Tuning, WheelTuning
+from tropism_boards.parts import (
+    Analogue,
+    Battery,
+    Custom,
+    DirectionPwm,
+    Sonar,
+    Switch,
+    TwoDirectionsPwm,
+    Uart,
+)
 
 TRIGGER, ECHO, BUTTON = 3, 2, 20
 TB6612 = pico.BOARD.replace(
@@ -19,14 +28,6 @@ TB6612 = pico.BOARD.replace(
     standby=10,
 )
 DRV8835 = pico.BOARD.replace(left=DirectionPwm(6, 7, mirrored=True), right=DirectionPwm(14, 15))
-
-
-def assembled(chassis=pico.BOARD, tuning=None):
-    from tropism_boards.assembly import assemble, open_sensors
-
-    hardware, _ = assemble(chassis, open_sensors(chassis), tuning or neutral())
-    time.sleep_us(1000)  # until the host's next frame
-    return hardware, Bot(hardware.sensors, 1)
 
 
 def tick(fake, hardware, bot, count=1, running=False):
@@ -75,7 +76,7 @@ def test_the_xrp_is_told_apart_by_its_chip(fake, expected):
 
     hardware, _ = assembled(load_chassis("tropism_boards.xrp"))
     hardware.drive(50, 30)
-    assert fake.high({*range(48)} - {22, 36}) == expected  # the buttons are pulled up
+    assert fake.high({*range(48)} - {22, 36, 4, 5, 12, 13, 24, 25, 30, 31}) == expected  # those are pulled up
 
 
 @pytest.mark.parametrize("fake", ["ESP32"], indirect=True)
@@ -159,6 +160,29 @@ def test_one_wild_reading_is_never_seen(fake, usual, wild):
 
 def test_a_sudden_obstacle_waits_two_ticks_and_an_approach_none(fake):
     assert ranges(fake, [1000, 100, 100, 80, 60, 40], 16) == [1000] * 4 + [100] * 3 + [80] * 3 + [60] * 2
+
+
+@pytest.mark.parametrize("count", [2, 3, 5])
+def test_sonars_take_turns_and_each_reads_its_own_echo(fake, count):
+    sonars = {f"s{n}": Sonar(12 + 2 * n, 13 + 2 * n) for n in range(count)}
+    chassis = pico.BOARD.replace(sensors=sonars, button=None)
+    hardware, bot = assembled(chassis)
+    pings = []
+    for _ in range(8 * count):
+        began_us = fake.now_us
+        hardware.tend(bot, True)
+        for trigger in fake.pulses:
+            pings.append((began_us // 1000, trigger))
+            fake.set(trigger + 1, 1)
+            fake.wait(58 * trigger)
+            fake.set(trigger + 1, 0)
+        fake.pulses.clear()
+        fake.now_us = began_us + 20_000
+    hardware.sense(bot)
+    assert [getattr(bot, name) for name in sonars] == [120 + 20 * n for n in range(count)]
+    assert {later[0] - ping[0] for ping, later in itertools.pairwise(pings)} == {40}
+    own = [ms for ms, trigger in pings if trigger == 12]
+    assert own[1] - own[0] == chassis.period_ms("s0")
 
 
 def test_only_the_first_pulse_answers_a_ping(fake):

@@ -8,8 +8,7 @@ from tropism.native import micropython
 class AnalogueSensor:
     """Reads 0 at the raw reading `low`, `top` at `high`, and never outside that range."""
 
-    def __init__(self, name: str, pin: int, low: int, high: int, top: int) -> None:
-        self.name = name
+    def __init__(self, pin: int, low: int, high: int, top: int) -> None:
         self._adc = ADC(Pin(pin))
         # The converter has 12 bits. Dropping the other four keeps the product below 2**30.
         self._low = low >> 4

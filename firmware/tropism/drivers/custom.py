@@ -11,16 +11,16 @@ if TYPE_CHECKING:
 
 class CustomSensor:
     def __init__(self, name: str, measure: "Callable[[], int]") -> None:
-        self.name = name
+        self._name = name
         self._measure = measure
         self._value: int | None = None
 
     def read(self) -> "int | None":
         return self._value
 
-    def tend(self, bot: "Bot") -> None:
+    def tend(self, bot: "Bot", running: bool) -> None:
         try:
             self._value = int(self._measure())
         except Exception as error:
             self._value = None
-            bot.lose(self.name, repr(error))
+            bot.lose(self._name, repr(error))

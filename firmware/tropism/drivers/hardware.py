@@ -1,12 +1,13 @@
 """A real robot's drivers, gathered into the board that the runtime asks for."""
 
 import gc
-from time import ticks_diff, ticks_ms, ticks_us
+from time import sleep_ms, ticks_diff, ticks_ms, ticks_us
 
 from tropism.native import const, micropython
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Protocol
 
     from tropism.bot import Bot
@@ -16,13 +17,12 @@ if TYPE_CHECKING:
     from tropism.interfaces import Port
 
     class Driver(Protocol):
-        """One that has slow work to do also has `tend(bot)`."""
-
-        name: str
+        """One that has slow work to do also has `tend(bot, running)`."""
 
         def read(self) -> "int | None":
             """None while the sensor is dead. Allocates nothing."""
 
+    Reader = tuple[str, Callable[[], int | None]]
 
 _SLACK_MS = const(5)
 _COLLECTION_MS = const(16)
@@ -35,35 +35,42 @@ class Hardware:
     slew: int
     low_battery_mv: int
 
-    def __init__(
-        self, motors: "Motors", sensors: "list[Driver]", panel: "Panel", watchdog: "Watchdog", port: "Port"
-    ) -> None:
-        self.sensors = tuple(sensor.name for sensor in sensors)
+    def __init__(self, motors: "Motors", panel: "Panel", watchdog: "Watchdog", port: "Port") -> None:
+        self.sensors: tuple[str, ...] = ()
+        self.outputs: dict[str, tuple[int, int]] = {}
+        self.readers: list[Reader] = []
+        self.slack_readers: list[Reader] = []
+        """Those that the program does not wait for."""
+        self.chores: list[Callable[[Bot, bool], None]] = []
         self.panel = panel
         self.port = port
         self.due_ms = ticks_ms()
         """When the next tick begins."""
-        # The drivers' own methods: a call less, each tick.
-        self.drive = motors.drive
+        # The drivers' own methods: a call less, each tick. Servos and odometry put in theirs.
+        self.drive: Callable[[int, int], None] = motors.drive
         self.halt = motors.halt
         self.watch = watchdog.watch
         self.clock_us = ticks_us
+        self.sleep_ms: Callable[[int], None] = sleep_ms
+        self.set_output: Callable[[str, int], None] = _do_nothing
+        self.release_outputs: Callable[[], None] = _do_nothing
+        self.reset_odometry: Callable[[], None] = _do_nothing
         self._watchdog = watchdog
         self._room_ms = _COLLECTION_MS
-        self._readers = [(sensor.name, sensor.read) for sensor in sensors]
-        self._chores = [sensor.tend for sensor in sensors if hasattr(sensor, "tend")]
 
     @micropython.native
-    def sense(self, bot: "Bot") -> None:
-        for name, read in self._readers:
+    def sense(self, bot: "Bot", readers: "list[Reader] | None" = None) -> None:
+        for name, read in readers or self.readers:
             value = read()
             if value is not None:
                 setattr(bot, name, value)
 
     def tend(self, bot: "Bot", running: bool) -> bool:
         self._watchdog.feed()
-        for chore in self._chores:
-            chore(bot)
+        for chore in self.chores:
+            chore(bot, running)
+        if self.slack_readers:
+            self.sense(bot, self.slack_readers)
         self.panel.show(running)
         return self.panel.was_pressed(running)
 
@@ -78,3 +85,7 @@ class Hardware:
         gc.collect()
         self._room_ms = _COLLECTION_MS
         return True
+
+
+def _do_nothing(*_: object) -> None:
+    pass

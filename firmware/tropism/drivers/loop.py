@@ -1,7 +1,7 @@
 """The tick loop, and what happens on every way out of it."""
 
 import builtins
-from time import sleep_ms, ticks_add, ticks_diff, ticks_ms
+from time import ticks_add, ticks_diff, ticks_ms
 
 from micropython import kbd_intr
 
@@ -35,6 +35,7 @@ def run(runtime: "Runtime", hardware: "Hardware") -> None:
             hardware.halt()
     except BaseException as error:
         hardware.halt()
+        hardware.release_outputs()
         _stop(runtime, error)
         raise
     finally:
@@ -52,8 +53,7 @@ def _tick_for_ever(runtime: "Runtime", hardware: "Hardware") -> None:
         wait_ms = ticks_diff(due_ms, ticks_ms())
         elapsed_ms = tick_ms + max(0, -wait_ms) // tick_ms * tick_ms
         hardware.due_ms = due_ms = ticks_add(due_ms, elapsed_ms)
-        if wait_ms > 0:
-            sleep_ms(wait_ms)
+        hardware.sleep_ms(wait_ms)
         if runtime.tick(elapsed_ms):
             due_ms = ticks_ms()
 

@@ -19,7 +19,10 @@ _DEAD_AFTER_PINGS = const(4)  # some clones hold a lost echo for 200 ms
 
 class SonarSensor:
     def __init__(self, name: str, trigger: int, echo: int) -> None:
-        self.name = name
+        self.next = self
+        """Several take turns, so that none hears another's ping."""
+        self.has_turn = True
+        self._name = name
         self._mm: int | None = _FAR_MM
         self._rose_us: int | None = None
         self._last_mm = self._before_mm = -1
@@ -34,19 +37,20 @@ class SonarSensor:
     def read(self) -> "int | None":
         return self._mm
 
-    def tend(self, bot: "Bot") -> None:
+    def tend(self, bot: "Bot", running: bool) -> None:
         now = ticks_ms()
-        in_doubt = self._mm != self._last_mm and not self._unanswered
-        if 0 <= ticks_diff(now, self._pinged_ms) < (_QUIET_MS if in_doubt else _PING_MS):
+        in_haste = self.next is not self or (self._mm != self._last_mm and not self._unanswered)
+        if not self.has_turn or 0 <= ticks_diff(now, self._pinged_ms) < (_QUIET_MS if in_haste else _PING_MS):
             return
-        self._pinged_ms = now
+        self.has_turn = False
+        self.next.has_turn, self.next._pinged_ms = True, now
         if self._unanswered < _DEAD_AFTER_PINGS:
             self._unanswered += 1
             if self._rose_us is not None and self._mm is not None:
                 self._hear(_FAR_MM)
         else:
             self._mm, self._last_mm = None, -1
-            bot.lose(self.name, "the sonar does not answer; check its four wires")
+            bot.lose(self._name, "the sonar does not answer; check its four wires")
         # A sonar that is still listening would ignore the trigger.
         if not self._echo.value():
             self._listening = True

@@ -4,8 +4,7 @@ from machine import Pin
 
 
 class SwitchSensor:
-    def __init__(self, name: str, pin: int, normally_closed: bool) -> None:
-        self.name = name
+    def __init__(self, pin: int, normally_closed: bool) -> None:
         self._pin = Pin(pin, Pin.IN, Pin.PULL_UP)
         self._at_rest = 0 if normally_closed else 1
 

@@ -1,11 +1,12 @@
 """Mistakes in a robot's description, found on the desktop before they reach any pin."""
 
 import keyword
+from itertools import combinations
 
 from tropism.bot import Bot
 from tropism.errors import TropismError
 from tropism_boards.chips import CHIPS, chip_in
-from tropism_boards.parts import Chassis, Motor, Part, Sensor, Uart
+from tropism_boards.parts import Chassis, Motor, Part, Sensor, Servo, Uart
 
 LIMITS = {
     "track_mm": (20, 1000),
@@ -35,9 +36,11 @@ def check_chassis(board: Chassis) -> None:
     for setting, (low, high) in LIMITS.items():
         _check_number(setting, getattr(board, setting), low, high)
     _check_kinds(board)
-    for user, name, part in board.users():
-        _check_part(user, name, part, board)
-    _check_sharing(board)
+    for user, part in board.users():
+        _check_part(user, part, board)
+    for (user, part), (other_user, other) in combinations(board.users(), 2):
+        if clash := board.clash(part, other):
+            raise BoardError(clash % (user, other_user) + ".")
     if board.has_battery != (board.low_battery_mv > 0):
         raise BoardError("a battery_mv sensor and low_battery_mv go together. Give both or neither.")
     if board.on_rp2350:
@@ -60,6 +63,13 @@ def _check_kinds(board: Chassis) -> None:
         raise BoardError("link must be Uart(tx, rx), or be left out for USB.")
     if not isinstance(board.parts, dict):
         raise BoardError('sensors must be a dict, such as {"floor": Analogue(26)}.')
+    if not (
+        isinstance(board.outputs, dict) and all(isinstance(part, Servo) for part in board.outputs.values())
+    ):
+        raise BoardError('outputs must be a dict of servos, such as {"arm": Servo(16)}.')
+    for name in board.outputs:
+        if not isinstance(name, str) or name in board.parts:
+            raise BoardError(f"the output {name!r} needs a name that is text, and that no sensor has.")
     for name, part in board.parts.items():
         usable = isinstance(name, str) and name.isascii() and name.isidentifier() and name[0] != "_"
         if not usable or keyword.iskeyword(name) or name in RESERVED:
@@ -67,6 +77,12 @@ def _check_kinds(board: Chassis) -> None:
         if not isinstance(part, Sensor):
             raise BoardError(
                 f"sensor {name} must be a part, such as Sonar(...), Analogue(...) or Custom(...)."
+            )
+        if name not in (part.names or [name]) or any(
+            type(board.parts.get(n)) is not type(part) for n in part.names
+        ):
+            raise BoardError(
+                f"sensor {name}: a robot's {type(part).__name__} must be named {' and '.join(part.names)}."
             )
         if not (part.model is None or callable(part.model)):
             raise BoardError(f"the model of sensor {name} must be a function, such as lambda body: 20.")
@@ -78,12 +94,14 @@ def _check_kinds(board: Chassis) -> None:
                 )
 
 
-def _check_part(user: str, name: str, part: Part, board: Chassis) -> None:
+def _check_part(user: str, part: Part, board: Chassis) -> None:
     pins, analogue, wifi = chip_in(board.chip).PACKAGES[board.chip]
     if not isinstance(part.pins, tuple | list):
         raise BoardError(f"the pins of {user} must be a tuple, such as (4, 5) or (4,).")
     for pin in part.pins:
         _check_number(f"a pin of {user}", pin, 0, pins[-1])
+        if part.pins.count(pin) > 1:
+            raise BoardError(f"GP{pin} is used twice by {user}. Give each wire its own pin.")
         if board.wifi and pin in wifi:
             raise BoardError(f"{user} is on GP{pin}, which the board's Wi-Fi chip takes. Move it.")
         if part.analogue and pin not in analogue:
@@ -91,26 +109,9 @@ def _check_part(user: str, name: str, part: Part, board: Chassis) -> None:
                 f"{user} is on GP{pin}, which cannot read a voltage. "
                 f"On the {board.chip} use GP{analogue[0]} to GP{analogue[-1]}."
             )
+    if len({(chip_in(board.chip).PWM_SLICES[pin], pin & 1) for pin in part.pwm}) < len(part.pwm):
+        raise BoardError(f"GP{part.pwm[0]} and GP{part.pwm[1]} share one PWM channel. Move one of them.")
     for setting, low, high in part.limits:
         _check_number(f"{setting} of {user}", getattr(part, setting), low, high)
-    if problem := part.problem(name):
+    if problem := part.problem():
         raise BoardError(f"{user} {problem}.")
-
-
-def _check_sharing(board: Chassis) -> None:
-    taken: dict[int, tuple[str, bool]] = {}
-    channels: dict[tuple[int, int], int] = {}
-    for user, _, part in board.users():
-        for pin in part.pins:
-            if pin in taken and not (part.bus and taken[pin][1]):
-                raise BoardError(
-                    f"GP{pin} is used by both {taken[pin][0]} and {user}. Give each its own pin."
-                )
-            taken[pin] = user, part.bus
-        for pin in part.pwm:
-            other = channels.setdefault((chip_in(board.chip).PWM_SLICES[pin], pin & 1), pin)
-            if other != pin:
-                raise BoardError(
-                    f"GP{other} and GP{pin} share one PWM channel, so they would carry the same signal. "
-                    "Move one of them."
-                )

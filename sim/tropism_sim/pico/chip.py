@@ -19,6 +19,7 @@ from tropism_sim.pico.storage import Storage
 
 FIRST_ADC_PIN = 26
 STEP_MS = 2
+PIO_STEPS = 8
 HIGH = (GPIOPinState.HIGH, GPIOPinState.INPUT_PULL_UP)
 
 
@@ -137,6 +138,10 @@ class Pico:
             return self._slices[pin >> 1 & 7].duty(pin)
         return float(self.level(pin))
 
+    def pulse_us(self, pin: int) -> float:
+        """How long PWM holds the pin high in each period."""
+        return self.duty(pin) * self._slices[pin >> 1 & 7].period_us()
+
     def on_pin(self, pin: int, callback: Callable[[bool], None]) -> None:
         """Call `callback(level)` when the program switches the pin. PWM edges are not reported."""
 
@@ -156,6 +161,10 @@ class Pico:
             self.mcu.gpio[pin].release_input()
         else:
             self.mcu.gpio[pin].set_input_value(bool(level))
+        # rp2040py gives a PIO only one step for each of the processor's sleeps.
+        for pio in self.mcu.pio:
+            for _ in range(0 if pio.stopped else PIO_STEPS):
+                pio.step()
 
     def set_adc(self, pin: int, value: int) -> None:
         """Make `read_u16()` on GP26 to GP29 give `value`, to the converter's 12 bits."""

@@ -49,6 +49,10 @@ class PwmSlice:
         share = min(1.0, (channel.cc >> 16 * (pin & 1) & 0xFFFF) / (channel.top + 1))
         return 1 - share if self._inverted(pin) else share
 
+    def period_us(self) -> float:
+        timer = self._channel.timer
+        return float(1e6 * (self._channel.top + 1) * timer.prescaler / timer.frequency)
+
     def _inverted(self, pin: int) -> bool:
         return bool(self._channel.csr & (pwm.CSR_B_INV if pin & 1 else pwm.CSR_A_INV))
 
@@ -174,6 +178,7 @@ class UsbHost:
     """The computer at the other end of the cable. It is quiet when idle, and can stop reading."""
 
     SUSPEND_NANOS = 3e6
+    COUNTED_FRAMES = 32
 
     def __init__(self, mcu: RP2040) -> None:
         self.received = bytearray()
@@ -187,6 +192,8 @@ class UsbHost:
         self._unacknowledged = False
         self._plugged = True
         self._clock = mcu.clock
+        self._frames_left = 0
+        self._frame = mcu.clock.create_alarm(self._signal_frame)
         self._suspension = mcu.clock.create_alarm(self._suspend)
         self._read_register, self._write_register = controller.read_uint32, controller.write_uint32
         controller.read_uint32, controller.write_uint32 = self._read, self._write  # type: ignore[method-assign]
@@ -195,6 +202,7 @@ class UsbHost:
         self._answer_read = controller.on_endpoint_read
         self._acknowledge = controller._indicate_buffer_ready
         cdc.on_serial_data = self._on_data
+        cdc.on_device_connected = self._count_frames
         controller.on_endpoint_read = self._on_read
         controller.on_reset = self._on_reset
         controller._indicate_buffer_ready = self._on_transfer  # type: ignore[method-assign]
@@ -222,6 +230,7 @@ class UsbHost:
             return
         if self._cdc.dtr != self.port_open:
             self._cdc.set_control_lines(dtr=self.port_open, rts=self.port_open)
+            self._count_frames()
         if self._unacknowledged and self._listening:
             self._unacknowledged = False
             self._on_data(b"")
@@ -232,13 +241,28 @@ class UsbHost:
     def _listening(self) -> bool:
         return self._plugged and self.port_open and self.reading
 
+    def _count_frames(self) -> None:
+        """MicroPython sends what it has kept some frames after a port opens. Later ones interrupt nothing."""
+        self._frames_left = self.COUNTED_FRAMES
+        self._frame.schedule(1e6)
+
+    def _signal_frame(self) -> None:
+        self._frames_left -= 1
+        if self._frames_left and self._plugged:
+            self._controller._int_raw |= usb.INTR_DEV_SOF
+            self._controller.check_interrupts()
+            self._frame.schedule(1e6)
+
     def _suspend(self) -> None:
         self._controller._sie_status |= usb.SIE_SUSPENDED
         self._controller._sie_status_updated()
 
     def _read(self, offset: int) -> int:
-        if offset == usb.SOF_RD and self._plugged:
-            self._controller._sof_frame_number = int(self._clock.nanos // 1e6)
+        if offset == usb.SOF_RD:
+            if self._plugged:
+                self._controller._sof_frame_number = int(self._clock.nanos // 1e6)
+            self._controller._int_raw &= ~usb.INTR_DEV_SOF
+            self._controller.check_interrupts()
         return self._read_register(offset)
 
     def _write(self, offset: int, value: int) -> None:
