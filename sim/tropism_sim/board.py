@@ -43,7 +43,7 @@ class SimulatedBoard:
         self.max_effort = chassis.max_effort
         self.slew = chassis.slew
         self.low_battery_mv = chassis.low_battery_mv
-        self.outputs: dict[str, tuple[int, int]] = {}
+        self.outputs = {name: part.range for name, part in chassis.outputs.items()}
         self.port = port
         self._arena = arena
         self._bot: Bot | None = None

@@ -20,7 +20,7 @@ STATES = [
     State("unstick", [back_left], when=lambda bot: bot.range_mm < 30),
     State(
         "follow",
-        variants(follow_wall, effort=(30, 50, 70), gain=(5, 30, 150)),
+        variants(follow_wall, effort=(30, 50, 70), gain=(10, 30, 150)),
         trial_ms=8000,
         reward=Total(progress),
         rewards=(0, 2500),

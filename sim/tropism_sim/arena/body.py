@@ -41,7 +41,7 @@ class Body:
         self.x_mm, self.y_mm, heading_deg = starting_pose(world, chassis.radius_mm, seed)
         self.heading = math.radians(heading_deg)
         """In radians, anticlockwise from the x axis, without wrapping."""
-        self.outputs: dict[str, int | None] = {}
+        self.outputs: dict[str, int | None] = dict.fromkeys(chassis.outputs)
         """What each servo is held at, or None while it is released."""
         self.contacts: list[float] = []
         """The directions in which something touches the robot, measured as `heading` is."""
