@@ -1,0 +1,50 @@
+"""The shipped labs. benchmarks/labs.py measures how well they learn."""
+
+import shlex
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from tropism_host.cli import app
+from tropism_host.project.programs import SHIPPED
+from tropism_sim.testing import simulate
+
+LABS = ("line_follower", "wall_follower", "square", "light_seeker", "escape")
+
+
+@pytest.fixture
+def tropism(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda line: CliRunner().invoke(app, shlex.split(line))
+
+
+@pytest.mark.parametrize("lab", LABS)
+def test_new_copies_a_short_lab_and_prints_the_command_that_runs_it(tropism, lab):
+    command = tropism(f"new 'my lab' --from {lab}").output.partition("Try it with: tropism ")[2]
+    source = Path("my lab.py").read_text()
+    assert source == (SHIPPED / f"{lab}.py").read_text()
+    assert len(source.splitlines()) < 40
+    assert "--world" in command
+    ran = tropism(f"{command} --minutes 0.2 --no-page")
+    assert ran.exit_code == 0
+    assert "warning" not in ran.output.lower()
+
+
+def test_new_takes_a_name_as_people_type_it_and_lists_the_names_for_any_other(tropism):
+    assert "--world track --board xrp" in tropism("new --from Line-Follower.py").output
+    assert "line_follower, square" in str(tropism("new other --from maze").exception)
+    assert not Path("other.py").exists()
+
+
+@pytest.mark.parametrize(
+    ("lab", "state", "world", "best"),
+    [
+        ("line_follower", "follow", "track", "follow_line effort=80 gain=50"),
+        ("wall_follower", "follow", "corridor", "follow_wall effort=70 gain=30"),
+        ("square", "square", "paper", "square effort=80"),
+        ("light_seeker", "seek", "lamp", "seek_light effort=70 gain=100"),
+    ],
+)
+def test_a_lab_finds_its_best_setting_on_the_default_robot(lab, state, world, best):
+    assert simulate(lab, world=world, minutes=6).favourite(state) == best
