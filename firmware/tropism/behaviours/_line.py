@@ -1,6 +1,6 @@
 """Following a dark line with a pair of floor sensors."""
 
-from tropism.behaviours._steering import checked_effort, notes, since
+from tropism.behaviours._steering import checked_effort, clamp, notes, since
 from tropism.native import const
 
 TYPE_CHECKING = const(False)
@@ -8,28 +8,25 @@ if TYPE_CHECKING:
     from tropism.bot import Bot
     from tropism.interfaces import Steps
 
-_DARK = const(400)
 _LEAN_MS = const(100)
-_ASIDE = const(300)  # a lean beyond this means that the line left by the side, and did not end
+_CURVE_MS = const(600)
+_ASIDE = const(350)  # a lean beyond this means that the line left by the side, and did not end
 _CARRY_ON_MS = const(160)
 _SEARCH_EFFORT = const(45)
+_IDLE_EFFORT = const(10)  # about what it takes to move at all
 _MS_PER_DEG = const(9)  # a guess, for a robot that has no heading
 _COAST_DEG = const(12)
 _SPIRAL_MS = const(6000)
 
-# The legs of a search: a way to drive and for how many ms, or 0 and the angle to turn to. Then it spirals out.
+# The legs of a search: a way to drive and for how many ms at its effort, or 0 and the angle to turn to.
 # No sweep goes so far round that it would find the line behind the robot, and follow it backwards.
 _LEGS = (
-    (1, 900),  # across a gap
-    (-1, 900),
+    (1, 1200),  # across a gap
+    (-1, 1100),
     (0, 125),  # round a corner
     (0, -125),
     (0, 0),
-    (1, 1600),  # across a long gap
-    (0, 70),
-    (0, -70),
-    (0, 0),
-)
+) + ((1, 700), (0, 80), (0, -80), (0, 0)) * 3  # across a long gap
 _FIRST_SWEEP = const(2)
 
 
@@ -37,54 +34,61 @@ class _Line:
     """Where the line was last seen, and how far the search for it has got."""
 
     def __init__(self) -> None:
-        self.ms = self.lean = self.leg_ms = self.heading_deg = self.spun_ms = 0
+        self.ms = self.lean = self.curve = self.leg_ms = self.heading_deg = self.spun_ms = 0
         self.side = 1
         self.leg = -1
 
-    def search(self, bot: "Bot", elapsed_ms: int, has_heading: bool) -> float:
-        """Drive one tick of the search."""
-        self.leg_ms += elapsed_ms
-        if self.leg >= len(_LEGS):
+    def search(self, bot: "Bot", elapsed_ms: int, effort: int, turned_deg: "int | None") -> float:
+        """Drive one tick of the search, which ends in a widening spiral."""
+        if self.leg == len(_LEGS):
+            self.leg_ms += elapsed_ms
             steer = self.side * 25 * _SPIRAL_MS // (_SPIRAL_MS + self.leg_ms)
             return bot.drive(_SEARCH_EFFORT - steer, _SEARCH_EFFORT + steer)
         way, goal = _LEGS[self.leg]
         if way:
+            # The first leg keeps its speed, since it is also what happens astride a thin line.
+            effort = _SEARCH_EFFORT if self.leg else max(effort, 2 * _IDLE_EFFORT)
+            self.leg_ms += elapsed_ms * (effort - _IDLE_EFFORT) // (_SEARCH_EFFORT - _IDLE_EFFORT)
             is_over = self.leg_ms >= goal
-            left = right = way * _SEARCH_EFFORT
+            effort *= way
+            steer = effort * self.curve // 10_000 if self.leg < _FIRST_SWEEP else 0
         else:
             way = -self.side if goal < 0 else self.side
             self.spun_ms += way * elapsed_ms
-            turned = bot.heading_deg - self.heading_deg if has_heading else self.spun_ms // _MS_PER_DEG
-            is_over = (self.side * goal - turned) * way <= _COAST_DEG
-            left, right = -way * _SEARCH_EFFORT, way * _SEARCH_EFFORT
+            if turned_deg is None:
+                turned_deg = self.spun_ms // _MS_PER_DEG
+            is_over = (self.side * goal - turned_deg) * way <= _COAST_DEG
+            effort, steer = 0, way * _SEARCH_EFFORT
         if is_over:
             self.leg, self.leg_ms = self.leg + 1, 0
-        return bot.drive(left, right)
+        return bot.drive(effort - steer, effort + steer)
 
 
-def follow_line(bot: "Bot", effort: float = 45, gain: float = 40) -> "Steps":
+def follow_line(bot: "Bot", effort: float = 45, gain: float = 40, dark: float = 300) -> "Steps":
     """Keep a dark line under `floor_left` and `floor_right`, and search for it when it is lost."""
     has_heading = "heading_deg" in bot.sensor_names
-    return _follow(bot, notes(bot, _Line), checked_effort(effort), round(gain), has_heading)
+    return _follow(bot, notes(bot, _Line), checked_effort(effort), round(gain), round(dark), has_heading)
 
 
-def _follow(bot: "Bot", line: _Line, effort: int, gain: int, has_heading: bool) -> "Steps":
+def _follow(bot: "Bot", line: _Line, effort: int, gain: int, dark: int, has_heading: bool) -> "Steps":
     while True:
         elapsed_ms, line.ms = since(bot, line.ms), bot.ms
         left, right = bot.floor_left, bot.floor_right
-        if left > _DARK or right > _DARK:
+        if left > dark or right > dark:
+            steer = gain * (left - right) // 1000
             line.lean += (left - right - line.lean) * elapsed_ms // (_LEAN_MS + elapsed_ms)
+            line.curve += (clamp(steer, effort // 2) * 10_000 // effort - line.curve) * elapsed_ms // _CURVE_MS
             line.side = 1 if left > right else -1
             line.leg, line.leg_ms = -1, 0
-            steer = gain * (left - right) // 1000
-        elif line.leg < 0 and line.leg_ms < _CARRY_ON_MS:
+        elif line.leg < 0 and abs(line.lean) > _ASIDE and line.leg_ms < _CARRY_ON_MS:
             line.leg_ms += elapsed_ms
-            steer = gain * line.side * abs(line.lean) // 1000
+            steer = gain * line.lean // 1000
         else:
             if line.leg < 0:
-                line.leg = _FIRST_SWEEP if abs(line.lean) > _ASIDE else 0
+                line.leg = _FIRST_SWEEP if line.leg_ms else 0
                 line.heading_deg = bot.heading_deg if has_heading else 0
-                line.spun_ms = line.leg_ms = 0
-            yield line.search(bot, elapsed_ms, has_heading)
+                line.spun_ms = 0
+            turned_deg = bot.heading_deg - line.heading_deg if has_heading else None
+            yield line.search(bot, elapsed_ms, effort, turned_deg)
             continue
         yield bot.drive(effort - steer, effort + steer)

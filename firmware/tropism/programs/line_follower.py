@@ -10,7 +10,7 @@ odometer = 0
 
 
 def on_the_line(bot):
-    return bot.floor_left > 400 or bot.floor_right > 400
+    return bot.floor_left > 300 or bot.floor_right > 300
 
 
 def progress(bot):
