@@ -1,9 +1,10 @@
 """Evade whatever comes close, and otherwise look for dark paper on the floor.
 
-It needs only a range sensor and a floor sensor.
+It needs only a range sensor and a floor sensor. Both states use the default policy: try others
+with `--policy ucb1` or `--policy epsilon-greedy`.
 """
 
-from tropism import UCB1, EpsilonGreedy, State, Total
+from tropism import State, Total
 from tropism.behaviours import about_turn, back_left, back_right, bounce, cruise, spiral, veer, wander, zigzag
 from tropism.native import const
 
@@ -22,14 +23,12 @@ STATES = [
         [back_left, back_right, about_turn, veer],
         when=threatened,
         trial_ms=3000,
-        policy=EpsilonGreedy,
         reward=lambda bot: 0 if threatened(bot) else 1000,
     ),
     State(
         "forage",
         [cruise, wander, spiral, zigzag, bounce],
         trial_ms=5000,
-        policy=UCB1,
         reward=Total(lambda bot: bot.found_food),
         rewards=(0, 3),
     ),

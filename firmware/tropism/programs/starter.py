@@ -4,7 +4,7 @@
 """
 
 from tropism import State, Total
-from tropism.behaviours import about_turn, back_left, back_right, cruise, spiral, wander
+from tropism.behaviours import about_turn, back_left, back_right, bounce, cruise, wander
 
 
 # A behaviour is a generator. Each `yield` sets the left and right motors, in percent,
@@ -16,7 +16,7 @@ def waddle(bot):
 
 
 # Sensors are whole numbers on `bot`: range_mm and floor (0 white, 1000 black), and on some
-# robots bump_left, bump_right, light_left, light_right and battery_mv.
+# robots bumpers, light sensors, wheel distances and a heading. docs/behaviours.md lists them.
 def threatened(bot):
     return bot.range_mm < 150
 
@@ -34,7 +34,7 @@ STATES = [
     ),
     State(
         "forage",  # No `when`: this is what the robot does the rest of the time.
-        [cruise, wander, spiral, waddle],
+        [cruise, wander, bounce, waddle],
         trial_ms=5000,
         # Summed over the trial: one point for each arrival on dark paper.
         reward=Total(lambda bot: bot.found_food),
