@@ -22,7 +22,7 @@ LABS = {
     "wall_follower": ("follow", "corridor", None),
     "square": ("square", "paper", "xrp"),
     "light_seeker": ("seek", "lamp", None),
-    "escape": ("evade", "corridor", None),
+    "escape": ("evade", "paper", None),
 }
 SCOUTING_MINUTES = 10
 SCOUTING_SEED = 1000

@@ -1,6 +1,6 @@
 """Turn away from walls. Which way is best depends on where the wall is, so the state is given a clue.
 
-Simulate it with `--world corridor`. A real robot needs a second sonar, called side_mm.
+Simulate it with `--world paper`. A real robot needs a second sonar, called side_mm.
 """
 
 from tropism import State
@@ -27,7 +27,7 @@ STATES = [
         [turn_left, turn_right],
         when=threatened,
         clues=["side_mm"],  # Take this line out, and the robot can only learn which is better on average.
-        trial_ms=2000,
+        trial_ms=3000,
         reward=lambda bot: 0 if threatened(bot) else 1000,
     ),
     State("roam", [wander]),
