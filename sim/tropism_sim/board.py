@@ -6,7 +6,7 @@ from tropism.bot import Bot
 from tropism.interfaces import Port
 from tropism.link.journal import CLOCK_MASK
 from tropism_boards import pico
-from tropism_boards.parts import Analogue, Battery, Chassis, Switch
+from tropism_boards.parts import Analogue, Battery, Chassis, Encoder, Floor, Gyro, Servo, Sonar, Switch, spare
 from tropism_host.project.board_files import load_board
 from tropism_sim.arena.body import Body, Model
 from tropism_sim.arena.physics import Arena
@@ -21,7 +21,14 @@ FULLY_EQUIPPED = pico.BOARD.replace(
         "light_left": Analogue(27),
         "light_right": Analogue(28),
         "battery_mv": Battery(29, full_scale_mv=9900),
+        "side_mm": spare(Sonar(12, 13, facing_deg=-90)),
+        "floor_left": spare(Floor(26, left_mm=10)),
+        "floor_right": spare(Floor(27, left_mm=-10)),
+        "left_mm": spare(Encoder(6, 7)),
+        "right_mm": spare(Encoder(14, 15)),
+        "heading_deg": spare(Gyro(sda=18, scl=19)),
     },
+    outputs={"servo_1": spare(Servo(16)), "servo_2": spare(Servo(17))},
     low_battery_mv=4300,
 )
 
@@ -90,15 +97,15 @@ class SimulatedBoard:
     def _adopt(self, bot: Bot) -> None:
         """Model a sensor on every tick only once the program has read it. Telemetry takes glances."""
         self._bot = bot
-        body, parts, in_use = self._arena.body, self._arena.chassis.parts, self._in_use
-        unread = {name: part.model or _unmodelled for name, part in parts.items()}
+        body, chassis, in_use = self._arena.body, self._arena.chassis, self._in_use
+        unread = {name: part.model or _unmodelled for name, part in chassis.parts.items()}
 
         class LazyBot(Bot):
             def __getattr__(self, name: str) -> int:
                 if name not in unread:
                     return super().__getattr__(name)
                 value = int(unread[name](body))
-                in_use.append((name, _paced(unread.pop(name), parts[name].period_ms, value)))
+                in_use.append((name, _paced(unread.pop(name), chassis.period_ms(name), value)))
                 setattr(self, name, value)
                 return value
 

@@ -1,4 +1,4 @@
-"""Moves of a given length or angle. A degree is about a millimetre of a wheel, so one controller does both."""
+"""Moves of a set length or angle. A degree is about a millimetre of a wheel: one controller does both."""
 
 from tropism.behaviours._steering import checked_effort, clamp, notes, since
 from tropism.native import const

@@ -30,7 +30,7 @@ def follow_wall(
     side: str = "right",
     sensor: str = "side_mm",
 ) -> "Steps":
-    """Keep a wall `distance_mm` from the sonar `sensor`, and turn away from one that `range_mm` finds ahead."""
+    """Keep a wall `distance_mm` from the sonar `sensor`, and turn from one that `range_mm` finds ahead."""
     if side not in ("left", "right"):
         raise ProgramError('side must be "left" or "right", not %r' % side)
     towards = 1 if side == "left" else -1
