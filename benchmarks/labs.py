@@ -8,6 +8,7 @@ import argparse
 import math
 import tempfile
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
@@ -53,7 +54,8 @@ def measure_gap(lab: str, seeds: range) -> None:
     print(f"  uniform {spread(chance)}, learning {spread(learned)}, always {best} {spread(ceiling)}")
     print(f"  played most: {dict(Counter(result.favourite(state) for result in learning))}")
     if lab == "escape":
-        print(f"  without the clue {spread([run(lab, seed=s, policy='adaptive-ucb').mean(state) for s in seeds])}")
+        blind = [run(lab, seed=seed, policy="adaptive-ucb").mean(state) for seed in seeds]
+        print(f"  learning without the clue {spread(blind)}")
     else:
         print(f"  {(fmean(learned) - fmean(chance)) / (fmean(ceiling) - fmean(chance)):.0%} of the gap")
     if lab == "line_follower":
@@ -64,12 +66,14 @@ def lap_seconds(result: Result, minutes: float, last_minutes: float) -> float:
     """From how far the path winds round a point inside `track`, so that wobbling counts for nothing."""
     path = result.path[-round(len(result.path) * last_minutes / minutes) :]
     bearings = [math.atan2(y - 650, x - 1250) for x, y in path]
-    laps = sum(math.remainder(b - a, math.tau) for a, b in zip(bearings, bearings[1:], strict=False)) / math.tau
+    laps = sum(math.remainder(b - a, math.tau) for a, b in pairwise(bearings)) / math.tau
     return 60 * last_minutes / laps
 
 
 def measure_laps(learning: list[Result], slowest: list[str]) -> None:
-    slow = min(lap_seconds(run("line_follower", minutes=15, force={"follow": name}), 15, 15) for name in slowest)
+    slow = min(
+        lap_seconds(run("line_follower", minutes=15, force={"follow": name}), 15, 15) for name in slowest
+    )
     print(f"  a lap takes {spread([lap_seconds(it, 30, 5) for it in learning])} s in the last 5 minutes,")
     print(f"  and at least {slow:.0f} s at the lowest effort")
 
@@ -90,7 +94,9 @@ def measure_moves() -> None:
             for seed in range(1, 21)
         ]
     misses = sorted(math.dist(path[0], path[-1]) for path in paths)
-    print(f"A square of 800 mm, motors 12% apart, 20 seeds: it ends {misses[0]:.0f} to {misses[-1]:.0f} mm off")
+    print(
+        f"A square of 800 mm, motors 12% apart, 20 seeds: it ends {misses[0]:.0f} to {misses[-1]:.0f} mm off"
+    )
 
 
 if __name__ == "__main__":

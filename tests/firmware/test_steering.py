@@ -1,4 +1,4 @@
-"""The behaviours that steer by a sensor, as a board runs them. tests/sim/test_moves.py judges their driving."""
+"""The behaviours that steer by a sensor, as a board runs them. test_moves.py judges their driving."""
 
 import gc
 
@@ -57,6 +57,6 @@ def test_driving_takes_whole_numbers_and_no_heap():
         allocated = getattr(gc, "mem_alloc", int)
         before = allocated()
         ticks = play(bot, steps)
-        assert allocated() == before
+        assert allocated() == before, steps
         assert ticks > 10
         assert isinstance(bot.wanted_left, int)

@@ -1,5 +1,6 @@
 """The behaviours that steer by a sensor, judged by where the robot truly goes."""
 
+import json
 import math
 import subprocess
 import sys
@@ -82,7 +83,12 @@ def test_more_effort_is_quicker(run):
 @pytest.mark.parametrize("effort", [30, 60, 100])
 def test_straight_gives_up_at_a_wall_whether_the_wheels_stall_or_spin(run, effort):
     log = []
-    run(once([(straight, 2000, effort), (straight, -100)], log), 8, board=XRP.replace(max_effort=100), x_mm=2750)
+    run(
+        once([(straight, 2000, effort), (straight, -100)], log),
+        8,
+        board=XRP.replace(max_effort=100),
+        x_mm=2750,
+    )
     assert [arrived for arrived, _ in log] == [False, True]
     assert log[0][1] < 4500
 
@@ -127,7 +133,8 @@ def loop(x_of, y_of, count=120):
 
 
 def tape(points, width_mm=19, closed=True):
-    return f"[[line]]\npoints_mm = {list(map(list, points))}\nwidth_mm = {width_mm}\nclosed = {str(closed).lower()}\n"
+    keys = {"points_mm": points, "width_mm": width_mm, "closed": closed}
+    return "[[line]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items())
 
 
 OVAL = loop(lambda t: 500 * math.sin(t), lambda t: -300 * math.cos(t))
@@ -165,7 +172,9 @@ def test_follow_line_laps_tracks_of_every_kind(run, name, board):
     assert points_passed(result.path, points) > len(points)
 
 
-@pytest.mark.parametrize("board", [XRP, without(XRP, "heading_deg", "left_mm", "right_mm")], ids=["xrp", "no heading"])
+@pytest.mark.parametrize(
+    "board", [XRP, without(XRP, "heading_deg", "left_mm", "right_mm")], ids=["xrp", "no heading"]
+)
 def test_follow_line_finds_the_line_even_if_every_tick_starts_it_afresh(run, board):
     state = State("follow", [follow_line], reward=lambda bot: 0, until=lambda bot: True)
     path = run([state], 60, tape(OVAL), board, x_mm=1400, y_mm=1450).path
@@ -177,7 +186,9 @@ def test_follow_line_finds_the_line_even_if_every_tick_starts_it_afresh(run, boa
 def test_follow_wall_goes_round_the_outside_of_a_box(run, side, facing, heading):
     board = XRP.replace(sensors={**XRP.parts, "flank": Sonar(0, 1, facing_deg=facing)})
     box = "[[box]]\nx_mm = 1500\ny_mm = 1500\nwidth_mm = 800\nheight_mm = 800\n"
-    path = run(lambda bot: follow_wall(bot, side=side, sensor="flank"), 50, box, board, y_mm=850, heading_deg=heading).path
+    path = run(
+        lambda bot: follow_wall(bot, side=side, sensor="flank"), 50, box, board, y_mm=850, heading_deg=heading
+    ).path
     gaps = [math.hypot(max(0, abs(x - 1500) - 400), max(0, abs(y - 1500) - 400)) for x, y in path]
     assert XRP.radius_mm < min(gaps) < max(gaps) < 450
     assert len({(x > 1500, y > 1500) for x, y in path}) == 4

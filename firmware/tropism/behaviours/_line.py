@@ -77,7 +77,9 @@ def _follow(bot: "Bot", line: _Line, effort: int, gain: int, dark: int, has_head
         if left > dark or right > dark:
             steer = gain * (left - right) // 1000
             line.lean += (left - right - line.lean) * elapsed_ms // (_LEAN_MS + elapsed_ms)
-            line.curve += (clamp(steer, effort // 2) * 10_000 // effort - line.curve) * elapsed_ms // _CURVE_MS
+            line.curve += (
+                (clamp(steer, effort // 2) * 10_000 // effort - line.curve) * elapsed_ms // _CURVE_MS
+            )
             line.side = 1 if left > right else -1
             line.leg, line.leg_ms = -1, 0
         elif line.leg < 0 and abs(line.lean) > _ASIDE and line.leg_ms < _CARRY_ON_MS:

@@ -24,7 +24,8 @@ _TRIM_MS = const(400)  # a degree off course for this long shifts 1% of the effo
 class _Course:
     """A move starts from the heading that the last one aimed for, so that small misses do not add up."""
 
-    aimed_deg = ended_deg = 0
+    def __init__(self) -> None:
+        self.aimed_deg = self.ended_deg = 0
 
 
 def straight(bot: "Bot", mm: float, effort: float = 60) -> "Move":

@@ -34,7 +34,9 @@ def follow_wall(
     if side not in ("left", "right"):
         raise ProgramError('side must be "left" or "right", not %r' % side)
     towards = 1 if side == "left" else -1
-    return _follow(bot, notes(bot, _Wall), checked_effort(effort), round(gain), round(distance_mm), towards, sensor)
+    return _follow(
+        bot, notes(bot, _Wall), checked_effort(effort), round(gain), round(distance_mm), towards, sensor
+    )
 
 
 def _follow(

@@ -17,7 +17,8 @@ from tropism_host.views.terminal import out, plain
 def new(
     path: Annotated[Path, typer.Argument(help="The file to write.")] = Path("program.py"),
     example: Annotated[
-        str, typer.Option("--from", metavar="NAME", help="The program to copy, such as line_follower or square.")
+        str,
+        typer.Option("--from", metavar="NAME", help="The program to copy, such as line_follower or square."),
     ] = "starter",
 ) -> None:
     """Write a commented program to start from."""
