@@ -1,6 +1,7 @@
 """Means and their 95% confidence intervals."""
 
 import math
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 RISK = 0.05
+UNSEEN = 0.5  # The weight, in trials, of a reward at an end of the range.
+_WIDTHS = np.linspace(-10, 10, 601)
 
 
 class Estimate(NamedTuple):
@@ -22,6 +25,14 @@ class Estimate(NamedTuple):
     @property
     def margin(self) -> float:
         return (self.high - self.low) / 2
+
+
+class Sample(NamedTuple):
+    """A behaviour's scored trials. Of those that were not `seen`, only the number and the mean are known."""
+
+    trials: int
+    mean: float
+    seen: Sequence[float] = ()
 
 
 class Curve(NamedTuple):
@@ -54,6 +65,64 @@ def ratio(above: Floats, below: Floats) -> Estimate:
     a, b, c = bottom**2 - noise[1, 1], top * bottom - noise[0, 1], top**2 - noise[0, 0]
     root = math.sqrt(max(0, b * b - a * c))
     return Estimate(top / bottom, float((b - root) / a), float((b + root) / a))
+
+
+def mean_interval(sample: Sample, rewards: tuple[int, int]) -> Estimate:
+    """Each end allows for half a trial more at that end of `rewards`, such as a jackpot yet to come.
+
+    This is Gaffke's (2005) bound with half of its weight at the end, and with a beta distribution of the same
+    moments in place of random weights. For rewards that are all or nothing it is close to Jeffreys's interval.
+    """
+    low, high = rewards
+    trials, mean = sample.trials, (sample.mean - low) / (high - low)
+    seen = (np.asarray(sample.seen, dtype=np.float64) - low) / (high - low)
+    if len(seen) > trials:
+        seen = seen[:0]  # A reboot has lost some of them, and there is no telling which.
+    # The unseen are taken to have spread as far as they can: each is 0 or 1, and its own square.
+    squares = float(seen @ seen) + max(0, mean * trials - float(seen.sum()))
+    least, most = (float(seen.min()), float(seen.max())) if 0 < len(seen) == trials else (0, 1)
+    variance = max(0, squares / max(1, trials) - mean * mean)
+    below = _headroom(trials, mean, most - mean, variance)
+    above = _headroom(trials, 1 - mean, mean - least, variance)
+    return Estimate(sample.mean, sample.mean - below * (high - low), sample.mean + above * (high - low))
+
+
+def _headroom(trials: int, ahead: float, behind: float, variance: float) -> float:
+    """How far the mean may be towards an end that is `ahead`, with the farthest reward that far `behind`."""
+    if not trials or ahead < 1e-9:
+        return max(0, ahead)
+    count, span = trials + UNSEEN, ahead + max(0, behind)
+    centre = (span - ahead * trials / count) / span
+    spread = (variance + UNSEEN * ahead**2 / count) * trials / count / (count + 1) / span**2
+    weight = centre * (1 - centre) / spread - 1
+    return min(ahead, span * _beta_quantile(centre * weight, (1 - centre) * weight, 1 - RISK / 2) - (span - ahead))
+
+
+def _beta_quantile(a: float, b: float, chance: float) -> float:
+    # On the scale of log odds the density is one smooth hump, of about this width.
+    edges = math.log(a / b) + _WIDTHS * math.sqrt(1 / a + 1 / b + 1 / a**2 + 1 / b**2)
+    middles = (edges[:-1] + edges[1:]) / 2
+    logs = a * middles - (a + b) * np.logaddexp(0, middles)
+    area = np.cumsum(np.exp(logs - logs.max()))
+    return 1 / (1 + math.exp(-np.interp(chance, area / area[-1], edges[1:])))
+
+
+def difference(first: Estimate, second: Estimate) -> Estimate:
+    """Of two independent estimates, whose intervals may be lopsided (Zou and Donner, 2008)."""
+    mean = first.mean - second.mean
+    below = math.hypot(first.mean - first.low, second.high - second.mean)
+    above = math.hypot(first.high - first.mean, second.mean - second.low)
+    return Estimate(mean, mean - below, mean + above)
+
+
+def shown_best(samples: Mapping[str, Sample], rewards: tuple[int, int]) -> str | None:
+    """The behaviour whose lead over each of the others has an interval above zero, if there is one."""
+    if len(samples) < 2 or not all(sample.trials for sample in samples.values()):
+        return None
+    leader, *others = sorted(samples, key=lambda name: -samples[name].mean)
+    top = mean_interval(samples[leader], rewards)
+    leads = (difference(top, mean_interval(samples[name], rewards)) for name in others)
+    return leader if all(lead.low > 0 for lead in leads) else None
 
 
 class RunningMean:
