@@ -59,7 +59,7 @@ def test_a_changed_policy_or_range_keeps_what_still_means_the_same():
     narrow = Bench([forage(rewards=(0, 600))], memory="changed")
     assert tallies(narrow) == {"a": before["a"], "b": before["b"], "c": (0, None)}
     narrow.tick()
-    assert [part[4] for part in narrow.said("about") if part[3] == "note"][0].endswith("start afresh: c")
+    assert [part[4] for part in narrow.said("about") if part[3] == "note"][0].endswith("so it relearns c")
 
 
 def test_dropped_trials_are_named_and_the_old_memory_is_kept_once():
@@ -67,7 +67,7 @@ def test_dropped_trials_are_named_and_the_old_memory_is_kept_once():
     run("narrowed", 1, forage("ab", rewards=(0, 600)))
     for _ in range(2):
         dropped, kept = Bench([forage(rewards=(0, 600))], memory="narrowed").runtime.memory.notes
-    assert dropped.endswith("start afresh: c")
+    assert dropped.endswith("so it relearns c")
     (copy,) = [name for name in os.listdir() if name.startswith("narrowed.before")]
     assert kept.endswith(copy)
     assert tallies(Bench([forage()], memory=copy))["c"] == before["c"]

@@ -23,7 +23,7 @@ def memory_of(trials, name="spiral"):
 
 
 def shown(trials):
-    return {"states": {"forage": {"spiral": {"trials": trials, "mean": 1.5}}} if trials else {}}
+    return {"forage": {"spiral": {"trials": trials, "mean": 1.5}}} if trials else {}
 
 
 @pytest.fixture
@@ -35,13 +35,13 @@ def robot(desk):
 
 
 def show(desk, *file):
-    return json.loads(desk.tropism("memory", "show", "--json", *file).out)
+    return json.loads(desk.tropism("memory", "show", "--json", *file).out)["states"]
 
 
 def test_what_the_simulator_learned_goes_to_a_robot_and_back(desk, robot):
     learned = json.loads(desk.tropism("sim", "--minutes", 1, "--memory", "sim.json", "--json").out)["states"]
     desk.tropism("memory", "import", "sim.json")
-    assert show(desk)["states"]["forage"]["spiral"]["trials"] == learned["forage"]["spiral"]["trials"] > 0
+    assert show(desk)["forage"]["spiral"]["trials"] == learned["forage"]["spiral"]["trials"] > 0
     desk.tropism("memory", "export", "robot.json")
     assert json.loads(Path("robot.json").read_bytes()) == json.loads(Path("sim.json").read_bytes())
 
@@ -53,9 +53,9 @@ def test_a_copy_that_the_robot_kept_itself_can_be_had_back(desk, robot):
 
 def test_waiting_trials_are_shown_as_the_robot_will_score_them(desk):
     states = parse(memory_of(2))
-    states["forage"]["behaviours"]["spiral"]["owed"] = [0, 0]
+    states["forage"]["behaviours"]["spiral"]["owed"] = [0, [0, 250]]
     Path("praised.json").write_bytes(encode(states))
-    assert show(desk, "praised.json")["states"]["forage"]["spiral"] == {"trials": 4, "mean": 0.75}
+    assert show(desk, "praised.json")["forage"]["spiral"] == {"trials": 4, "mean": 0.75}
 
 
 def test_what_reset_and_import_replace_can_be_had_back(desk, robot):
@@ -129,7 +129,7 @@ def test_a_memory_that_the_robot_cannot_hold_changes_nothing(desk, robot):
 def test_a_damaged_memory_gives_way_to_the_save_before_it(desk, robot):
     (robot.folder / PATH).write_bytes(b"damaged")
     printed = desk.tropism("memory", "show", "--json")
-    assert json.loads(printed.out) == shown(6)
+    assert json.loads(printed.out)["states"] == shown(6)
     assert "set aside" in printed.err
 
 
@@ -150,8 +150,20 @@ def test_a_robot_that_runs_the_released_version_is_read_and_written(desk):
     files["lib/tropism/memory_file.py"] = (RELEASED / "memory_file.py.txt").read_bytes()
     board = desk.unix_board(files | {PATH: (RELEASED / "memory-forager.json").read_bytes()})
     desk.list(board.port)
-    assert show(desk)["states"]["forage"]["bounce"]["trials"] == 6
+    assert show(desk)["forage"]["bounce"]["trials"] == 6
     Path("new.json").write_bytes(memory_of(9, "🐢"))
     desk.tropism("memory", "import", "new.json")
     assert json.loads(board.files()[PATH])["version"] == 1
-    assert show(desk)["states"] == {"forage": {"🐢": {"trials": 9, "mean": 1.5}}}
+    assert show(desk) == {"forage": {"🐢": {"trials": 9, "mean": 1.5}}}
+
+
+def test_means_have_intervals_and_only_enough_trials_make_one_best(desk):
+    for trials, best in ((2, None), (100, "spiral")):
+        states = parse(memory_of(trials))
+        states["forage"]["behaviours"]["rest"] = {"tries": trials, "trials": trials, "total": 0, "own": []}
+        Path("two.json").write_bytes(encode(states))
+        result = json.loads(desk.tropism("memory", "show", "--json", "two.json").out)
+        assert result["best"] == {"forage": best}
+        assert ("best" in desk.tropism("memory", "show", "two.json").out) == bool(best)
+    # Half of them may have earned 0, and half 3: 1.96 * 1.5 / sqrt(100) either way.
+    assert result["intervals"]["forage"]["spiral"] == pytest.approx([1.5 - 0.294, 1.5 + 0.294], abs=0.01)

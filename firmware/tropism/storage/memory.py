@@ -20,25 +20,31 @@ _LATE_REWARDS_MS = const(2000)
 
 class Memory:
     def __init__(
-        self, path: str, learners: "list[Learner]", journal: "Journal", pending: "PendingTrials"
+        self,
+        path: str,
+        learners: "list[Learner]",
+        journal: "Journal",
+        pending: "PendingTrials",
+        fingerprints: object = None,
     ) -> None:
-        from tropism.storage.restore import restore
+        from tropism.storage.restore import match_fingerprints, restore
 
         self._path = path
         self._learners = learners
         self._journal = journal
         self._pending = pending
-        self._unsaved_ms = self._saved_lessons = 0
+        self._unsaved_ms = self._saved_updates = 0
         self._standing_wait_ms = _LATE_REWARDS_MS
         try:
-            self.notes = restore(path, learners)
+            self._fingerprints = match_fingerprints(fingerprints, learners)
+            self.notes = restore(path, learners, self._fingerprints)
         except MemoryError:
             # To run without it would be to save over it.
             raise TropismError("too little RAM is left to load the memory; make the program smaller")
         _unload()
 
     def has_news(self) -> bool:
-        return self._lessons() != self._saved_lessons
+        return self._updates() != self._saved_updates
 
     def is_due(self, elapsed_ms: int, running: bool, arbiter: "Arbiter") -> bool:
         if self._unsaved_ms < _OVERDUE_MS:
@@ -57,8 +63,8 @@ class Memory:
         try:
             from tropism.storage.saving import save_learners
 
-            save_learners(self._path, self._learners, self._pending, notes)
-            self._saved_lessons, self._standing_wait_ms = self._lessons(), _LATE_REWARDS_MS
+            save_learners(self._path, self._learners, self._pending, self._fingerprints, notes)
+            self._saved_updates, self._standing_wait_ms = self._updates(), _LATE_REWARDS_MS
             self._journal.add("saved")
         except (OSError, ValueError, MemoryError) as error:
             notes.append(SAVE_FAILED + repr(error))
@@ -67,11 +73,11 @@ class Memory:
         for note in notes:
             self._journal.add("note", note)
 
-    def _lessons(self) -> int:
-        lessons = 0
+    def _updates(self) -> int:
+        updates = 0
         for learner in self._learners:
-            lessons += learner.chooser.updates
-        return lessons
+            updates += learner.chooser.updates
+        return updates
 
 
 def _unload() -> None:

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     Fields = dict[str, Any]
     Record = tuple[str, str | None, Fields]
     States = dict[str, Fields]
+    # By state: that of each behaviour, of the reward, and of the clues.
+    Fingerprints = dict[str, tuple[list[int | None], int, int]]
 
 FORMAT = "tropism-memory"
 PARTIAL = ".partial"
@@ -112,7 +114,7 @@ def check(file: "IO[bytes]") -> str:
         if header["checksum"] == "%08x" % (total & 0xFFFFFFFF) and header["version"] in (1, _VERSION):
             return str(header["checksum"])
         problem = "its checksum is wrong: it was damaged or edited"
-    except (ValueError, KeyError, TypeError, AttributeError, RuntimeError):
+    except (ValueError, LookupError, TypeError, AttributeError, RuntimeError):
         problem = "it is not a whole Tropism memory file"
     if header.get("format") == FORMAT and header.get("version", 1) not in (1, _VERSION):
         problem = "it has format version %r, and this Tropism reads up to %d" % (header["version"], _VERSION)
@@ -125,7 +127,8 @@ def _check_shape(behaviour: "str | None", fields: "Fields") -> None:
         if not (fields["policy"] and isinstance(fields["settings"], dict) and len(lists[0]) == 2):
             raise ValueError
     else:
-        lists = [[fields["tries"], fields["trials"], fields["total"]], fields["own"], fields.get("owed", [])]
+        lists = [[fields["tries"], fields["trials"], fields["total"]], fields["own"]]
+        lists += [[trial] if type(trial) is int else [trial[0]] + trial for trial in fields.get("owed", ())]
     if not all(type(words) is list and all(type(word) is int for word in words) for words in lists):
         raise ValueError
 

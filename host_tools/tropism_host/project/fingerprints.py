@@ -39,7 +39,10 @@ def fingerprints(program: Path) -> dict[str, Any]:
         if isinstance(state, State):  # Anything else is left for the runtime to name.
             kind, function = state.reward_kind(), getattr(state.reward, "function", state.reward)
             span_ms = state.trial_ms if kind in ("total", "final") else None
-            found[fingerprint_key(state.name, "")] = [of(kind, function, span_ms, state.until), of(state.clues)]
+            found[fingerprint_key(state.name, "")] = [
+                of(kind, function, span_ms, state.until),
+                of(state.clues),
+            ]
             found |= {fingerprint_key(state.name, name): of(code) for name, code in state.behaviours}
     return {"version": FINGERPRINTS_VERSION, "fingerprints": found}
 
@@ -185,7 +188,9 @@ def _closure(function: FunctionType) -> dict[str, object]:
 
 
 def _globals_read(code: CodeType) -> Iterator[str]:
-    yield from (step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
+    yield from (
+        step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")
+    )
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
             yield from _globals_read(inner)

@@ -15,6 +15,7 @@ from tropism.storage import memory_file
 from tropism.storage.memory import SAVE_FAILED
 from tropism_host.events import Event, Hello, Note, Saved
 from tropism_host.files import check_output, is_stream, write_file
+from tropism_host.runs.stats import Sample
 
 NAME = "memory.json"  # on a robot
 MAX_BYTES = 4_000_000
@@ -62,18 +63,14 @@ def encode_version_1(states: States) -> bytes:
     return json.dumps(document, ensure_ascii=False).encode()
 
 
-def tallies(states: States) -> dict[str, dict[str, dict[str, Any]]]:
-    """Each behaviour's scored trials and their mean, by state."""
-    return {
-        name: {behaviour: _tally(row) for behaviour, row in sorted(state["behaviours"].items())}
-        for name, state in sorted(states.items())
-    }
-
-
-def _tally(row: dict[str, Any]) -> dict[str, Any]:
-    owed = row.get("owed", [])
-    trials = row["trials"] + len(owed)
-    return {"trials": trials, "mean": (row["total"] / 1000 + sum(owed)) / trials if trials else None}
+def samples(state: dict[str, Any]) -> dict[str, Sample]:
+    """Each behaviour's scored trials and their mean, as a robot will have them when it loads the state."""
+    found = {}
+    for name, tally in sorted(state["behaviours"].items()):
+        owed = [trial if isinstance(trial, int) else trial[0] for trial in tally.get("owed", [])]
+        trials = tally["trials"] + len(owed)
+        found[name] = Sample(trials, (tally["total"] / 1000 + sum(owed)) / max(1, trials))
+    return found
 
 
 class MemoryFile:

@@ -95,7 +95,9 @@ def _headroom(trials: int, ahead: float, behind: float, variance: float) -> floa
     centre = (span - ahead * trials / count) / span
     spread = (variance + UNSEEN * ahead**2 / count) * trials / count / (count + 1) / span**2
     weight = centre * (1 - centre) / spread - 1
-    return min(ahead, span * _beta_quantile(centre * weight, (1 - centre) * weight, 1 - RISK / 2) - (span - ahead))
+    return min(
+        ahead, span * _beta_quantile(centre * weight, (1 - centre) * weight, 1 - RISK / 2) - (span - ahead)
+    )
 
 
 def _beta_quantile(a: float, b: float, chance: float) -> float:

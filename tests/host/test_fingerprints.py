@@ -1,0 +1,162 @@
+"""Which edits of a program make the robot relearn, and what it keeps."""
+
+from pathlib import Path
+
+import pytest
+
+from tropism.storage.restore import fingerprint_key
+from tropism_host.project.fingerprints import fingerprints
+from tropism_host.runs.memories import encode_version_1, read_memory, samples
+from tropism_sim.testing import simulate
+
+PROGRAM = '''
+import random
+import gait
+from tropism import State, Total, variants
+from tropism.behaviours import cruise
+
+SPEED = 40
+TURNS = {"left": (10, 50), "right": (50, 10)}
+LUCK = random.randint(1, 1000)
+
+def half(effort):
+    return effort // 2 if effort < 90 else half(effort - 1)
+
+def slow(bot):
+    """Creeps."""
+    pace = half(SPEED)
+    yield bot.drive(pace, pace, ms=LUCK)
+
+def turn(bot, side="left"):
+    yield bot.drive(*TURNS[side])
+
+def hop(bot):
+    from gait import HOP
+    yield bot.drive(HOP, gait.stride())
+
+def spin(effort):
+    def behaviour(bot):
+        yield bot.drive(effort, -effort)
+    return behaviour
+
+class Dance:
+    BEAT = 300
+    def __init__(self, effort):
+        self.effort = effort
+    def steps(self, bot):
+        yield bot.drive(self.effort, 0, ms=self.BEAT)
+
+def far(bot):
+    return bot.range_mm // 100
+
+STATES = [
+    State("s", [slow, turn, hop, cruise, ("spin", spin(30)), ("dance", Dance(21).steps),
+                ("a", lambda bot: turn(bot, "left")), ("b", lambda bot: turn(bot, "right")),
+                ("grid", variants(turn, side=["left"])[0][1])],
+          trial_ms=200, reward=Total(far), rewards=(0, 500), clues=[("dark", lambda bot: bot.floor > 500)]),
+]
+'''
+GAIT = "HOP = 11\nUNUSED = 1\ndef stride():\n    return 12\n"
+BEHAVIOURS = ["slow", "turn", "hop", "cruise", "spin", "dance", "a", "b", "grid"]
+
+
+def write(folder, old="", new=""):
+    assert old in PROGRAM + GAIT
+    for name, text in (("mine.py", PROGRAM), ("gait.py", GAIT)):
+        Path(folder, name).write_text(text.replace(old, new), encoding="utf-8")
+    return Path(folder, "mine.py")
+
+
+def named(program):
+    found = fingerprints(program)["fingerprints"]
+    reward, clues = found[fingerprint_key("s", "")]
+    return {name: found[fingerprint_key("s", name)] for name in BEHAVIOURS} | {
+        "reward": reward,
+        "clues": clues,
+    }
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "changed"),
+    [
+        ('"""Creeps."""', "# a comment\n\n", ""),
+        ("import random", '"""Mine."""\r\nimport random', ""),
+        ("half(SPEED)", "half(\n  (SPEED),\n)", ""),
+        ('"left"', "'left'", ""),
+        ("def slow(bot)", 'def slow(bot: "Bot") -> None', ""),
+        ("pace", "speed", ""),
+        ("half", "halved", ""),
+        ("half(SPEED)", "half(40)", ""),
+        ("slow, turn, hop", "hop, turn, slow", ""),
+        ("UNUSED = 1", "UNUSED = 2", ""),
+        ("class Dance:", 'class Dance:\n    "A dance."', ""),
+        ("SPEED = 40", "SPEED = 41", "slow"),
+        ("effort // 2", "effort // 3", "slow"),
+        ("drive(pace, pace", "drive(pace, bot", "slow"),
+        ("ms=LUCK", "ms=None", "slow"),
+        ("(50, 10)", "(50, 11)", "turn a b grid"),
+        ('turn(bot, "right")', 'turn(bot, "left")', "b"),
+        ('side=["left"]', 'side=["right"]', "grid"),
+        ("HOP = 11", "HOP = 10", "hop"),
+        ("return 12", "return 13", "hop"),
+        ("spin(30)", "spin(31)", "spin"),
+        ("Dance(21)", "Dance(22)", "dance"),
+        ("BEAT = 300", "BEAT = 301", "dance"),
+        ("import cruise", "import wander as cruise_\ncruise = ('cruise', cruise_)", "cruise"),
+        ("// 100", "// 200", "reward"),
+        ("Total(far)", "far", "reward"),
+        ("trial_ms=200", "trial_ms=400", "reward"),
+        ("> 500", "> 600", "clues"),
+    ],
+)
+def test_an_edit_changes_the_fingerprints_of_what_it_touches(tmp_path, old, new, changed):
+    before, after = named(write(tmp_path)), named(write(tmp_path, old, new))
+    assert [name for name in before if before[name] != after[name]] == changed.split()
+
+
+def test_fingerprints_are_the_same_on_every_python_and_in_every_release(tmp_path):
+    """If these change, every robot relearns all that it knows."""
+    assert named(write(tmp_path)) == PINNED
+
+
+def trials(path):
+    return {name: sample.trials for name, sample in samples(read_memory(path)["s"]).items()}
+
+
+def test_the_edited_behaviour_is_relearned_and_the_rest_and_a_backup_are_kept(desk, tmp_path):
+    memory, briefly = tmp_path / "learned.json", ("--minutes", 0.001, "--no-page")
+    simulate(write(tmp_path), minutes=0.1, memory=memory)
+    before = trials(memory)
+    assert all(before.values())
+    printed = desk.tropism("sim", write(tmp_path, "spin(30)", "spin(31)"), "--memory", memory, *briefly).out
+    assert "so it relearns spin\n" in printed
+    assert trials(memory) == before | {"spin": 0}
+    (backup,) = tmp_path.glob("*.before-*")
+    assert backup.name in printed
+    assert trials(backup) == before
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "note", "kept"),
+    [
+        ("// 100", "// 200", "its reward has changed", False),
+        ("> 500", "> 600", "its clues have changed", True),
+        ('[("dark"', '["range_mm", ("dark"', "its clues have changed", True),
+    ],
+)
+def test_a_changed_reward_loses_the_trials_and_changed_clues_keep_them(desk, tmp_path, old, new, note, kept):
+    simulate(write(tmp_path), minutes=0.1, memory=(memory := tmp_path / "learned.json"))
+    before = trials(memory)
+    assert note in desk.tropism("sim", write(tmp_path, old, new), "--memory", memory, "--minutes", 0.001).out
+    assert trials(memory) == (before if kept else dict.fromkeys(before, 0))
+    assert len(list(tmp_path.glob("*.before-*"))) == 1
+
+
+def test_a_memory_without_fingerprints_is_kept_whole(tmp_path):
+    simulate(write(tmp_path), minutes=0.1, memory=(memory := tmp_path / "learned.json"))
+    before, states = trials(memory), read_memory(memory)
+    for tally in states["s"]["behaviours"].values():
+        del tally["code"], tally["reward_code"]
+    memory.write_bytes(encode_version_1(states))
+    simulate(write(tmp_path, "// 100", "// 200"), minutes=0.001, memory=memory)
+    assert trials(memory) == before
