@@ -2,9 +2,10 @@
 
 import sys
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Context, Option
 
 from tropism_host.cli._experiment_options import FOLDER, Folder, Jobs
 
@@ -12,6 +13,7 @@ MAX_SEEDS = 10_000
 
 
 def compare(
+    context: Context,
     program: Annotated[str, Argument(help="A program file, or forager or starter.")] = "forager",
     world: Annotated[str, Option(help="A TOML file, or the name of a shipped world.")] = "paper",
     policy: Annotated[
@@ -31,11 +33,40 @@ def compare(
     state: Annotated[
         str | None, Option(help="The state to compare.", show_default="the lowest that has a choice")
     ] = None,
+    against: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="The policy or behaviour to test the others against.",
+            show_default="uniform, or the recorded run",
+        ),
+    ] = None,
+    recording: Annotated[
+        Path | None, Option(help="Estimate from this recorded run, and simulate no arena.")
+    ] = None,
     jobs: Jobs = None,
     output: Folder = FOLDER,
     as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
-    """Compare policies with uniform choice and with each fixed behaviour, in the arena."""
+    """Compare policies with uniform choice and with each fixed behaviour, in the arena or on a recording."""
+    if recording:
+        from tropism_sim.experiments.what_if_results import compare_recording
+
+        for name in ("program", "world", "seeds", "minutes", "board"):
+            if (source := context.get_parameter_source(name)) and source.name == "COMMANDLINE":
+                raise BadParameter(f"--recording takes no {name}: the recorded run is all that it uses")
+        compare_recording(
+            recording,
+            policies=policy or (),
+            state=state,
+            against=against,
+            seed=seed,
+            jobs=jobs,
+            folder=output,
+            as_json=as_json,
+        )
+        return
+
     from tropism_sim.experiments import comparison_results
     from tropism_sim.experiments.compare import plan_comparison
 
@@ -48,5 +79,6 @@ def compare(
             minutes=minutes,
             board=board,
             state=state,
+            against=against,
         )
     comparison_results.compare(plan, jobs, output, as_json)

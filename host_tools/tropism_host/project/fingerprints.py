@@ -25,7 +25,7 @@ _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
 def fingerprints(program: Path) -> dict[str, Any]:
-    """For `Runtime(fingerprints=)`. The program is loaded afresh, so that no seed or run has a say in them."""
+    """For `Runtime(fingerprints=)`. The program is loaded afresh, so no seed or run has a say in them."""
     definitions = _Definitions()
 
     def of(*values: object) -> int:

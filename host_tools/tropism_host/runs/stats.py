@@ -32,7 +32,7 @@ class Sample(NamedTuple):
 
     trials: int
     mean: float
-    seen: Sequence[float] = ()
+    seen: Sequence[float] | Floats = ()
 
 
 class Curve(NamedTuple):
@@ -71,7 +71,7 @@ def mean_interval(sample: Sample, rewards: tuple[int, int]) -> Estimate:
     """Each end allows for half a trial more at that end of `rewards`, such as a jackpot yet to come.
 
     This is Gaffke's (2005) bound with half of its weight at the end, and with a beta distribution of the same
-    moments in place of random weights. For rewards that are all or nothing it is close to Jeffreys's interval.
+    moments in place of random weights. For rewards of all or nothing it is close to Jeffreys's interval.
     """
     low, high = rewards
     trials, mean = sample.trials, (sample.mean - low) / (high - low)

@@ -1,6 +1,5 @@
 """Policies against uniform choice and against each fixed behaviour, in the arena, on paired seeds."""
 
-import re
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
@@ -8,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,27 +16,17 @@ from tropism.state import HOST, State
 from tropism_host.files import find_file
 from tropism_host.project.board_files import find_board
 from tropism_host.project.loader import Loader
-from tropism_host.project.policy_names import PolicyFactory, parse_policy
-from tropism_host.project.programs import explain, find_program
+from tropism_host.project.programs import find_program
 from tropism_host.runs.stats import RISK, Curve, Estimate, Floats, estimate, ratio
 from tropism_sim.arena.world_file import DEFAULT_WORLD, SHIPPED
+from tropism_sim.experiments.contenders import Contender, choose_state, contenders_for, find_contender
 from tropism_sim.experiments.parallel import in_parallel
 from tropism_sim.scenario import Scenario, duration_ms
 from tropism_sim.simulation import Simulation
 from tropism_sim.testing import simulate
 
-USUAL_POLICIES = ("adaptive-ucb", "ucb1", "epsilon-greedy")
 PERIODS = 10  # into which a run is cut, for its learning curve
-# A comma before `key=` or a digit is part of a policy's parameters.
-_BETWEEN_POLICIES = re.compile(r",(?![\w\s-]*=|\s*\d|\s*$)")
-
-
-class Contender(NamedTuple):
-    """A way for the state to choose. A "policy" without a factory is the program's own."""
-
-    kind: Literal["policy", "uniform", "fixed"]
-    name: str
-    policy: PolicyFactory | None = None
+_WORTH_SAYING = 0.1  # of the distance between the highest and the lowest behaviour
 
 
 @dataclass(frozen=True)
@@ -52,17 +41,27 @@ class Plan:
     state: str
     behaviours: list[str]
     contenders: list[Contender]
+    against: Contender
     warnings: list[str]
 
 
 class Run(NamedTuple):
-    """The state's mean reward, overall and by period, and each behaviour's trials. NaN means no trial."""
+    """The state's mean reward, overall and by period, and each behaviour's trials and mean. NaN: no trial."""
 
     mean: float
     periods: Floats
     trials: list[int]
+    means: list[float]
     clamped: int = 0
     warnings: tuple[str, ...] = ()
+
+
+class Habit(NamedTuple):
+    """A behaviour that earns differently when it is always played than when it takes turns at random."""
+
+    behaviour: str
+    alone: float
+    in_turn: float
 
 
 @dataclass(frozen=True)
@@ -77,6 +76,9 @@ class Standing:
     plays: dict[str, float]
     curve: Curve
 
+    def over(self, other: "Standing") -> Estimate:
+        return estimate(self.by_seed - other.by_seed)
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -87,10 +89,20 @@ class Comparison:
     standings: list[Standing]
     best: str
     gap_is_clear: bool
+    habits: list[Habit]
     clamped: int
     """Trials of all runs whose reward lay outside the state's range."""
     warnings: list[str]
     """Those that showed only as the program ran."""
+
+    def leader(self, kind: str) -> tuple[Standing, list[Standing]] | None:
+        """The contender of this kind that earned most, and those that it is not shown to beat."""
+        rivals = sorted(
+            (it for it in self.standings if it.contender.kind == kind), key=lambda it: -it.reward.mean
+        )
+        return (
+            (rivals[0], [it for it in rivals[1:] if rivals[0].over(it).low <= 0]) if len(rivals) > 1 else None
+        )
 
 
 def plan_comparison(
@@ -102,6 +114,7 @@ def plan_comparison(
     minutes: float = 30,
     board: str | Path | None = None,
     state: str | None = None,
+    against: str | None = None,
 ) -> Plan:
     """Check everything that can be checked without a run."""
     if len(seeds) < 2:
@@ -113,14 +126,13 @@ def plan_comparison(
     scenario = Scenario(path, world, board, seeds[-1])
     warnings = [str(finding) for finding in scenario.check()]
     with Simulation(scenario):
-        chosen = _choose_state(Loader().load_program(path), state)
+        states = Loader().load_program(path)
+    fit = [it for it in states if len(it.behaviours) > 1 and it.reward != HOST]
+    chosen = choose_state(fit, state, "a choice of behaviours, and a reward= that is not HOST")
     behaviours = [name for name, _ in chosen.behaviours]
-    contenders = [
-        *_policies(chosen, policies),
-        Contender("uniform", "uniform", parse_policy("uniform")),
-        *(Contender("fixed", name) for name in behaviours),
-    ]
-    return Plan(path, world, board, minutes, seeds, chosen.name, behaviours, contenders, warnings)
+    contenders = contenders_for(chosen, policies)
+    base = contenders[find_contender(contenders, against or "uniform")]
+    return Plan(path, world, board, minutes, seeds, chosen.name, behaviours, contenders, base, warnings)
 
 
 def run_comparison(
@@ -135,9 +147,9 @@ def run_comparison(
 
 def judge(plan: Plan, runs: Sequence[Run]) -> Comparison:
     """`runs` come seed by seed, and within a seed in the order of the contenders."""
-    means, periods, trials = (
+    means, periods, trials, by_behaviour = (
         np.array([run[field] for run in runs]).reshape(len(plan.seeds), len(plan.contenders), -1)
-        for field in range(3)
+        for field in range(4)
     )
     scored = ~np.isnan(means).any(axis=(1, 2))
     if scored.sum() < 2:
@@ -166,49 +178,25 @@ def judge(plan: Plan, runs: Sequence[Run]) -> Comparison:
             )
         )
     seeds = [seed for seed, kept in zip(plan.seeds, scored, strict=True) if kept]
+    habits = _alone_or_in_turn(
+        plan, rewards[kinds.index("fixed") :], by_behaviour[scored, kinds.index("uniform")].T
+    )
     clamped = sum(run.clamped for run in runs)
     warnings = sorted({warning for run in runs for warning in run.warnings} - {*plan.warnings})
-    return Comparison(plan, seeds, standings, plan.contenders[best].name, gap_is_clear, clamped, warnings)
-
-
-def _choose_state(states: list[State], name: str | None) -> State:
-    """Unless one is named, the lowest that has a choice: it drives most, and pays for the others' time."""
-    fit = [state for state in states if len(state.behaviours) > 1 and state.reward != HOST]
-    if not fit:
-        raise TropismError(
-            "There is nothing to compare: that needs a state with two or more behaviours, "
-            "and a reward= that is worked out on the robot, not by a host."
-        )
-    if name is None:
-        return fit[-1]
-    by_name = {state.name.lower(): state for state in fit} | {state.name: state for state in fit}
-    if found := by_name.get(name) or by_name.get(name.lower()):
-        return found
-    raise TropismError(
-        f"The program has no state {name!r} with a choice of behaviours and a reward of its own. "
-        f"Choose from {', '.join(state.name for state in fit)}."
+    return Comparison(
+        plan, seeds, standings, plan.contenders[best].name, gap_is_clear, habits, clamped, warnings
     )
 
 
-def _policies(state: State, texts: Sequence[str]) -> list[Contender]:
-    """Each policy once, and not uniform choice. If none is given, the usual ones and the program's own."""
-    factories: dict[str, PolicyFactory] = {}
-    for text in [part for listed in texts for part in _BETWEEN_POLICIES.split(listed)] or USUAL_POLICIES:
-        factory = parse_policy(text)
-        try:
-            factory(len(state.behaviours), state.rewards)
-        except TropismError:
-            raise
-        except Exception as error:
-            raise explain(error, factory.file) from error
-        if factory.file or factory.name != "Uniform":
-            factories.setdefault(
-                repr((factory.file, factory.name, sorted(factory.parameters.items()))), factory
-            )
-    contenders = [Contender("policy", factory.text.strip(), factory) for factory in factories.values()]
-    if not texts and state.policy not in (None, *(factory.find() for factory in factories.values())):
-        contenders.insert(0, Contender("policy", "as written"))
-    return contenders
+def _alone_or_in_turn(plan: Plan, alone: Floats, in_turn: Floats) -> list[Habit]:
+    """Both have a row for each behaviour, and a column for each seed."""
+    habits = []
+    for name, own, mixed in zip(plan.behaviours, alone, in_turn, strict=True):
+        if (known := ~np.isnan(mixed)).sum() > 1:
+            gap = estimate((own - mixed)[known], RISK / len(plan.behaviours))
+            if gap.low * gap.high > 0 and abs(gap.mean) > _WORTH_SAYING * np.ptp(alone.mean(axis=1)):
+                habits.append(Habit(name, float(own[known].mean()), float(mixed[known].mean())))
+    return habits
 
 
 def _run(plan: Plan, entry: tuple[int, Contender]) -> Run:
@@ -232,10 +220,16 @@ def _run(plan: Plan, entry: tuple[int, Contender]) -> Run:
     period = (np.array(ends) / plan.minutes * PERIODS).astype(int).clip(max=PERIODS - 1)
     counts = np.bincount(period, minlength=PERIODS)
     totals = np.bincount(period, result.rewards(plan.state), PERIODS)
-    trials = [tally.trials for tally in result.states[plan.state].values()]
+    tallies = result.states[plan.state].values()
+    trials, means = [it.trials for it in tallies], [np.nan if it.mean is None else it.mean for it in tallies]
     periods = totals / np.where(counts, counts, np.nan)
     return Run(
-        result.mean(plan.state), periods, trials, result.clamped[plan.state], (*map(str, result.warnings),)
+        result.mean(plan.state),
+        periods,
+        trials,
+        means,
+        result.clamped[plan.state],
+        (*map(str, result.warnings),),
     )
 
 

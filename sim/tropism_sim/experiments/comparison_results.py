@@ -1,31 +1,29 @@
 """A comparison in the terminal, as JSON, and as a plot and CSV files."""
 
 import math
-import re
-from itertools import cycle, groupby
+from collections.abc import Iterator
+from itertools import combinations, cycle, groupby
 from pathlib import Path
 from statistics import median
 
-from tropism_host.views.terminal import err, out, plain, print_json, progress
+from tropism_host.views.terminal import err, out, plain, print_json
 from tropism_host.views.wording import counted, one_line
 from tropism_sim.experiments.compare import Comparison, Plan, Standing, run_comparison
-from tropism_sim.experiments.folder import check_files, csv_file, write_files
+from tropism_sim.experiments.folder import check_files, csv_file, file_stem, write_files
+from tropism_sim.experiments.parallel import counting
 from tropism_sim.experiments.plots import BLACK, COLOURS, GREY, Dot, Line, draw_dots, draw_lines, drawing, png
-from tropism_sim.experiments.tables import FORMAT, columns, print_table, with_margin
-
-_LONGEST_LABEL = 44
+from tropism_sim.experiments.tables import FORMAT, columns, print_table, verdict, with_margin
 
 
 def compare(plan: Plan, jobs: int | None, folder: Path, as_json: bool) -> None:
     """Run the plan, print what it shows, and write the files."""
-    parts = [re.sub(r"\W+", "-", part)[:20] for part in (plan.program.stem, plan.world.stem, plan.state)]
-    names = ["-".join(("compare", *parts)) + ending for ending in (".png", ".csv", "-seeds.csv")]
+    stem = file_stem("compare", plan.program.stem, plan.world.stem, plan.state)
+    names = [stem + ending for ending in (".png", ".csv", "-seeds.csv")]
     check_files(folder, names)
     _warn(plan.warnings)
-    with progress() as bar:
-        runs = len(plan.seeds) * len(plan.contenders)
-        task = bar.add_task(f"Simulating {runs} runs", total=runs)
-        comparison = run_comparison(plan, jobs, lambda: bar.advance(task))
+    runs = len(plan.seeds) * len(plan.contenders)
+    with counting(f"Simulating {runs} runs", runs) as advance:
+        comparison = run_comparison(plan, jobs, advance)
     _warn(comparison.warnings)
     if as_json:
         print_json(_summary(comparison) | {"files": [str(folder / name) for name in names]})
@@ -49,37 +47,73 @@ def _summary(comparison: Comparison) -> dict[str, object]:
         **_setting(plan),
         "seeds": comparison.seeds,
         "best_fixed": comparison.best,
+        "best_is_clear": not any(found[1] for found in [comparison.leader("fixed")] if found),
         "gap_is_clear": comparison.gap_is_clear,
         "clamped": comparison.clamped,
         "results": [
-            _figures(standing) | {"plays": standing.plays, "by_seed": standing.by_seed.tolist()}
+            _figures(comparison, standing) | {"plays": standing.plays, "by_seed": standing.by_seed.tolist()}
             for standing in comparison.standings
         ],
+        "pairs": [
+            {
+                "first": first.contender.label,
+                "second": second.contender.label,
+                **columns("difference", first.over(second)),
+            }
+            for first, second in combinations(comparison.standings, 2)
+        ],
+        "alone_differs": [habit._asdict() for habit in comparison.habits],
     }
 
 
 def _show(comparison: Comparison) -> None:
-    plan, best = comparison.plan, comparison.best
+    plan = comparison.plan
     out.print(_title(plan), style="bold")
     out.print(f"{_method(comparison)}\n")
     sections = groupby(comparison.standings, lambda standing: standing.contender.kind == "policy")
     print_table(
-        ["", "reward\nper trial", "over\nuniform", "plays\nthe best", "gap\nclosed"],
+        ["", "reward\nper trial", f"over\n{one_line(plan.against.label)}", "plays\nthe best", "gap\nclosed"],
         ([_row(comparison, standing) for standing in section] for _, section in sections),
     )
+    out.print()
+    for text in _verdicts(comparison):
+        out.print(one_line(text), soft_wrap=False)
+    for text in _cautions(comparison):
+        out.print(one_line(text), style="yellow", soft_wrap=False)
+
+
+def _verdicts(comparison: Comparison) -> Iterator[str]:
+    best = comparison.best
     if comparison.gap_is_clear:
-        verdict = f"The gap is from uniform choice to the best fixed behaviour, {best}."
+        yield f"The gap is from uniform choice to the best fixed behaviour, {best}."
     else:
-        verdict = (
+        yield (
             f"The best fixed behaviour, {best}, is not clearly better than uniform choice, so there is no "
             "gap to close. More --seeds or --minutes may show one."
         )
-    out.print(f"\n{one_line(verdict)}", soft_wrap=False)
+    for kind, plural in (("fixed", "behaviours"), ("policy", "policies")):
+        if found := comparison.leader(kind):
+            name, close = found[0].contender.name, ", ".join(it.contender.name for it in found[1])
+            yield f"Of the {plural}, {name} earns most" + (
+                f", but not clearly more than {close}." if close else "."
+            )
+    if comparison.plan.against.kind != "uniform":
+        base = _base(comparison)
+        for word in ("more", "less"):
+            if names := [it.contender.label for it in comparison.standings if verdict(it.over(base)) == word]:
+                yield f"Clearly {word} than {base.contender.label}: {', '.join(names)}."
+
+
+def _cautions(comparison: Comparison) -> Iterator[str]:
+    decimals = _decimals(comparison)
+    for name, alone, in_turn in comparison.habits:
+        yield f"{name} earns {alone:.{decimals}f} alone, but {in_turn:.{decimals}f} in turn with the others."
+    if comparison.habits:
+        yield "So a trial depends on those before it, which a policy cannot see. Longer trials depend less."
     if comparison.clamped:
-        clamped = counted(comparison.clamped, "reward")
-        out.print(f"{clamped} clamped, which hides differences. Widen the state's rewards=.", style="yellow")
-    if left_out := len(plan.seeds) - len(comparison.seeds):
-        out.print(f"Left out: {counted(left_out, 'seed')} with a run that scored no trial.", style="yellow")
+        yield f"{counted(comparison.clamped, 'reward')} clamped, which hides differences. Widen the state's rewards=."
+    if left_out := len(comparison.plan.seeds) - len(comparison.seeds):
+        yield f"Left out: {counted(left_out, 'seed')} with a run that scored no trial."
 
 
 def _setting(plan: Plan) -> dict[str, object]:
@@ -89,6 +123,7 @@ def _setting(plan: Plan) -> dict[str, object]:
         "board": plan.board and plan.board.stem,
         "state": plan.state,
         "minutes": plan.minutes,
+        "against": plan.against.label,
     }
 
 
@@ -101,32 +136,36 @@ def _method(comparison: Comparison) -> str:
     return f"{len(comparison.seeds)} paired seeds of {minutes:g} min, with 95% confidence intervals"
 
 
-def _label(standing: Standing) -> str:
-    kind, name, _ = standing.contender
-    return f"always {name}" if kind == "fixed" else name
+def _base(comparison: Comparison) -> Standing:
+    return next(it for it in comparison.standings if it.contender == comparison.plan.against)
+
+
+def _decimals(comparison: Comparison) -> int:
+    """Two digits of a typical margin are all that is worth reading."""
+    margin = median(standing.reward.margin for standing in comparison.standings)
+    return min(4, max(0, 1 - math.floor(math.log10(margin or 1))))
 
 
 def _row(comparison: Comparison, standing: Standing) -> list[str]:
     kind, closed = standing.contender.kind, standing.gap_closed
-    # Two digits of a typical margin are all that is worth reading.
-    margin = median(other.reward.margin for other in comparison.standings)
-    decimals = min(4, max(0, 1 - math.floor(math.log10(margin or 1))))
+    base, decimals = _base(comparison), _decimals(comparison)
     return [
-        _label(standing),
+        standing.contender.label,
         with_margin(standing.reward, decimals),
-        "" if kind == "uniform" else with_margin(standing.gain, decimals, "+"),
+        "" if standing is base else with_margin(standing.over(base), decimals, "+"),
         "" if kind == "fixed" else f"{standing.plays[comparison.best]:.0%}",
         f"{closed.mean:z.0%} ({100 * closed.low:z.0f} to {100 * closed.high:z.0f})" if closed else "",
     ]
 
 
-def _figures(standing: Standing) -> dict[str, object]:
+def _figures(comparison: Comparison, standing: Standing) -> dict[str, object]:
     return {
         "kind": standing.contender.kind,
         "name": standing.contender.name,
         **columns("reward", standing.reward),
         **columns("gain", standing.gain),
         **columns("gap_closed", standing.gap_closed),
+        **columns("difference", standing.over(_base(comparison))),
     }
 
 
@@ -134,7 +173,7 @@ def _standings_csv(comparison: Comparison) -> bytes:
     setting = _setting(comparison.plan) | {"seeds": len(comparison.seeds)}
     return csv_file(
         [
-            _figures(standing) | {"plays_best": standing.plays[comparison.best]} | setting
+            _figures(comparison, standing) | {"plays_best": standing.plays[comparison.best]} | setting
             for standing in comparison.standings
         ]
     )
@@ -154,9 +193,7 @@ def _plot(comparison: Comparison) -> bytes:
     colours, dots, lines = cycle(COLOURS), [], []
     for standing in comparison.standings:
         kind, name, _ = standing.contender
-        label = one_line(_label(standing))
-        if len(label) > _LONGEST_LABEL:
-            label = f"{label[: _LONGEST_LABEL // 2]}…{label[-_LONGEST_LABEL // 2 :]}"
+        label = standing.contender.label
         colour = next(colours) if kind == "policy" else GREY if kind == "uniform" else BLACK
         dots.append(Dot(label, standing.reward, colour))
         if kind != "fixed" or name == comparison.best:

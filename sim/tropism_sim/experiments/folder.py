@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import io
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -11,6 +12,10 @@ from tropism_host.files import check_output, write_file
 from tropism_host.views.spreadsheet import text_cell
 
 _DIGESTS = ".tropism-results.v1"  # The SHA-256 of each file that was written here, one to a line.
+
+
+def file_stem(*parts: str) -> str:
+    return "-".join(re.sub(r"\W+", "-", part)[:20] for part in parts)
 
 
 def check_files(folder: Path, names: Iterable[str]) -> list[bytes]:

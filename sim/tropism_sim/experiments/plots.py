@@ -12,12 +12,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from tropism_host.runs.stats import Curve, Estimate
+from tropism_host.views.wording import one_line
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c564b")
 GREY, BLACK = "#8a8f98", "#222222"
 
 _PANEL_INCHES = 5.6
 _FEW_POINTS = 20
+_LONGEST_LABEL = 44
 _STYLE = {
     "text.parse_math": False,
     "axes.spines.top": False,
@@ -68,13 +70,13 @@ def draw_lines(axes: Axes, lines: Sequence[Line], x_label: str, y_label: str, le
     axes.set(xlabel=x_label, ylabel=y_label)
     axes.set_xlim(left=0)
     if legend:
-        axes.legend(handles, [line.label for line in lines])
+        axes.legend(handles, [_shortened(line.label) for line in lines])
 
 
 def draw_dots(axes: Axes, dots: Sequence[Dot], x_label: str) -> None:
     for row, dot in enumerate(dots):
-        axes.errorbar(dot.estimate.mean, row, xerr=dot.estimate.margin, fmt="o", color=dot.colour, capsize=3)
-    axes.set_yticks(range(len(dots)), [dot.label for dot in dots])
+        axes.plot(dot.estimate[1:], (row, row), "|-", dot.estimate.mean, row, "o", color=dot.colour)
+    axes.set_yticks(range(len(dots)), [_shortened(dot.label) for dot in dots])
     axes.set(xlabel=x_label, ylim=(len(dots) - 0.5, -0.5))
 
 
@@ -82,3 +84,8 @@ def png(figure: Figure) -> bytes:
     image = io.BytesIO()
     figure.savefig(image, format="png")
     return image.getvalue()
+
+
+def _shortened(label: str) -> str:
+    label, half = one_line(label), _LONGEST_LABEL // 2
+    return label if len(label) <= _LONGEST_LABEL else f"{label[:half]}…{label[-half:]}"

@@ -16,6 +16,10 @@ def with_margin(estimate: Estimate, decimals: int, sign: str = "") -> str:
     return f"{estimate.mean:{sign}z.{decimals}f} ± {estimate.margin:.{decimals}f}"
 
 
+def verdict(lead: Estimate) -> str:
+    return "more" if lead.low > 0 else "less" if lead.high < 0 else "cannot tell"
+
+
 def columns(name: str, estimate: Estimate | None) -> dict[str, float | None]:
     return dict(zip((name, f"{name}_low", f"{name}_high"), estimate or [None] * 3, strict=True))
 

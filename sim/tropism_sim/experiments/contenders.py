@@ -1,0 +1,75 @@
+"""The ways for one state to choose, which a comparison sets against each other."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from tropism.errors import TropismError
+from tropism.startup.learners import make_policy
+from tropism.state import State
+from tropism_host.project.policy_names import PolicyFactory, parse_policy
+from tropism_host.project.programs import explain
+
+USUAL_POLICIES = ("adaptive-ucb", "ucb1", "epsilon-greedy")
+# A comma before `key=` or a digit is part of a policy's parameters.
+_BETWEEN_POLICIES = re.compile(r",(?![\w\s-]*=|\s*\d|\s*$)")
+
+
+class Contender(NamedTuple):
+    """A "policy" without a factory is the program's own."""
+
+    kind: Literal["policy", "uniform", "fixed", "recorded"]
+    name: str
+    policy: PolicyFactory | None = None
+
+    @property
+    def label(self) -> str:
+        return f"always {self.name}" if self.kind == "fixed" else self.name
+
+
+def contenders_for(state: State, policies: Sequence[str]) -> list[Contender]:
+    """Each policy once, uniform choice, and each behaviour. The default is the usual policies and its own."""
+    texts = [part for listed in policies for part in _BETWEEN_POLICIES.split(listed)]
+    factories: dict[str, PolicyFactory] = {}
+    for factory in map(parse_policy, texts or ("contextual",) * bool(state.clues) + USUAL_POLICIES):
+        try:
+            make_policy(state.replace(policy=factory), 0)
+        except TropismError:
+            raise
+        except Exception as error:
+            raise explain(error, factory.file) from error
+        if factory.file or factory.name != "Uniform":
+            factories.setdefault(
+                repr((factory.file, factory.name, sorted(factory.parameters.items()))), factory
+            )
+    found = [Contender("policy", factory.text.strip(), factory) for factory in factories.values()]
+    if not texts and state.policy not in (None, *(factory.find() for factory in factories.values())):
+        found.insert(0, Contender("policy", "as written"))
+    found.append(Contender("uniform", "uniform", parse_policy("uniform")))
+    return found + [Contender("fixed", name) for name, _ in state.behaviours]
+
+
+def find_contender(contenders: Sequence[Contender], text: str) -> int:
+    """The place of the one that the user names, with or without a behaviour's "always"."""
+    for spell in (str, lambda name: re.sub(r"[\s_-]", "", name.lower())):
+        for names in ([it.label for it in contenders], [it.name for it in contenders]):
+            if spell(text) in (spelt := [spell(name) for name in names]):
+                return spelt.index(spell(text))
+    labels = ", ".join(it.label for it in contenders)
+    raise TropismError(
+        f"{text!r} is not compared. Add it with --policy, or set --against to one of: {labels}."
+    )
+
+
+def choose_state(fit: Sequence[State], name: str | None, needs: str) -> State:
+    """Unless one is named, the lowest: it drives most, and pays for the others' time."""
+    if not fit:
+        raise TropismError(f"There is nothing to compare: that needs a state with {needs}.")
+    if name is None:
+        return fit[-1]
+    by_name = {state.name.lower(): state for state in fit} | {state.name: state for state in fit}
+    if found := by_name.get(name) or by_name.get(name.lower()):
+        return found
+    raise TropismError(
+        f"There is no state {name!r} with {needs}. Choose from {', '.join(state.name for state in fit)}."
+    )
