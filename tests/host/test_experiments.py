@@ -14,6 +14,7 @@ from joblib.parallel import ThreadingBackend
 
 from tropism.errors import TropismError
 from tropism_sim.experiments.folder import check_files, write_files
+from tropism_sim.experiments.parallel import counting
 from tropism_sim.experiments.textbook import EXPERIMENTS
 
 PAGE = Path(__file__).parents[2] / "docs" / "experiments.md"
@@ -159,6 +160,8 @@ def test_a_mistake_in_an_own_policy_is_named_with_its_line(desk, program):
         (["compare", "--policy", "ucb2"], "no policy 'ucb2'"),
         (["compare", "--policy", "epsilon-greedy:epsilon=2"], "epsilon"),
         (["compare", "--policy", "epsilon-greedy:epsilon=0,05"], "cannot read '05'"),
+        (["compare", "--against", "thompson"], "Add it with --policy"),
+        (["compare", "--policy", "contextual"], "clues"),
         (["compare", "--world", "moon"], "no world moon"),
         (["compare", "--board", "tank"], "tank"),
         (["compare", "--minutes", "nan"], "minutes must be"),
@@ -197,3 +200,56 @@ def test_a_program_may_have_the_name_of_one_of_pythons_modules(desk):
     done = subprocess.run([sys.executable, *map(str, command)], capture_output=True, env=environment)
     assert done.stderr == b""
     assert json.loads(done.stdout)["results"][-1]["reward"] == 50
+
+
+def test_any_contender_can_be_the_one_to_beat(desk, program):
+    arguments = "compare", program, "--policy", "own.py:Last,ucb1", *BRIEFLY, "-j", 1, "--against"
+    result = json.loads(desk.tropism(*arguments, "always =1+1", "--json").out)
+    assert [result["results"][0][key] for key in ("difference_low", "difference_high")] == [40, 40]
+    assert len(result["pairs"]) == 10
+    assert (result["best_is_clear"], result["alone_differs"]) == (True, [])
+    assert "Clearly more than ucb1: own.py:Last, always" in desk.tropism(*arguments, "UCB1").out
+
+
+def test_compare_says_when_a_behaviour_earns_differently_alone(desk):
+    tiring = """
+from tropism import State
+
+spins = [0]
+
+def spin(bot):
+    spins[0] += 1
+    yield bot.drive(50, -50, ms=200)
+
+def rest(bot):
+    spins[0] = 0
+    yield bot.drive(0, 0, ms=200)
+
+STATES = [State("s", [spin, rest], trial_ms=200, reward=lambda bot: 900 if 0 < spins[0] < 4 else 100)]
+"""
+    Path("tiring.py").write_text(tiring, encoding="utf-8")
+    printed = desk.tropism("compare", "tiring.py", "--policy", "uniform", *BRIEFLY, "-j", 1).out
+    assert re.search(r"spin earns 1\d\d.* alone, but [78]\d\d.* in turn", printed)
+    assert "rest earns 100 alone" not in printed
+
+
+def test_a_state_with_clues_sets_contextual_against_policies_that_are_blind_to_them(desk, program):
+    clued = 'reward=lambda bot: 100 * ((effort[0] > 20) == side(bot)), clues=[("side", side)]'
+    text = PROGRAM.replace("reward=lambda bot: effort[0]", clued)
+    side = "def side(bot):\n    return bot.ms // 2000 % 2\n\nbehaviours ="
+    Path(program).write_text(text.replace("behaviours =", side), encoding="utf-8")
+    result = json.loads(
+        desk.tropism("compare", program, "--seeds", 2, "--minutes", 0.5, "--json", "-j", 1).out
+    )
+    rewards = {row["name"]: row["reward"] for row in result["results"]}
+    assert rewards.pop("contextual") > 75 > max(rewards.values())
+
+
+def test_a_pipe_is_told_the_time_left_now_and_then(capsys):
+    with counting("Simulating", 10, clock=iter(range(0, 100, 6)).__next__) as advance:
+        for _ in range(4):
+            advance()
+    assert capsys.readouterr().err.splitlines() == [
+        "Simulating: 20% done, about 0:48 left",
+        "Simulating: 40% done, about 0:36 left",
+    ]

@@ -23,7 +23,11 @@ def judged(uniform, policy, *fixed):
     """Each argument has a reward for every seed. Forager's remaining behaviours do as uniform choice does."""
     plan = plan_comparison(policies=["ucb1"], seeds=range(1, len(uniform) + 1))
     rewards = [policy, uniform, *fixed, *[uniform] * (5 - len(fixed))]
-    runs = [Run(mean, np.full(PERIODS, mean), [1, 3, 0, 0, 0]) for row in np.array(rewards).T for mean in row]
+    runs = [
+        Run(mean, np.full(PERIODS, mean), [1, 3, 0, 0, 0], [np.nan] * 5)
+        for row in np.array(rewards).T
+        for mean in row
+    ]
     return judge(plan, runs)
 
 
@@ -43,7 +47,8 @@ def test_equal_behaviours_seldom_show_a_gap():
     plan, rng = plan_comparison(policies=["ucb1"], seeds=range(6)), np.random.default_rng(1)
     no_periods = np.full(PERIODS, np.nan)
     comparisons = [
-        judge(plan, [Run(mean, no_periods, [1] * 5) for mean in rng.normal(size=6 * 7)]) for _ in range(300)
+        judge(plan, [Run(mean, no_periods, [1] * 5, [np.nan] * 5) for mean in rng.normal(size=6 * 7)])
+        for _ in range(300)
     ]
     assert sum(comparison.gap_is_clear for comparison in comparisons) <= 15
     for comparison in comparisons:
@@ -98,3 +103,9 @@ def test_each_policy_runs_once_and_the_programs_own_is_among_the_defaults(tmp_pa
         "ucb1:scale=0.5",
         "uniform",
     ]
+
+
+def test_a_leader_is_told_from_only_those_that_it_clearly_beats():
+    luck, noise = np.array([1.0, 5, 9, 3]), np.array([0.3, -0.3, 0.3, -0.2])
+    leader, close = judged(luck, luck, luck + 1, luck + 1 + noise).leader("fixed")
+    assert [it.contender.name for it in (leader, *close)] == ["wander", "cruise"]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from joblib import parallel_config
 
-from tropism_host.runs.stats import RunningMean, estimate, ratio, student_t
+from tropism_host.runs.stats import RunningMean, Sample, estimate, mean_interval, ratio, shown_best, student_t
 from tropism_sim.experiments import parallel
 
 
@@ -48,3 +48,39 @@ def test_parallel_work_comes_in_order_and_is_taken_a_wave_at_a_time(monkeypatch)
         results = parallel.in_parallel(str, endless, jobs=2)
         assert list(islice(results, 21)) == [str(number) for number in range(21)]
     assert next(endless) == 21
+
+
+def sample(*rewards):
+    return Sample(len(rewards), float(np.mean(rewards)), rewards)
+
+
+def test_trials_that_all_earned_the_same_leave_room_for_a_surprise():
+    # The 97.5% point of Beta(1/2, 10), which is t² / (t² + 20) for Student's t of 20 degrees at 1.25%.
+    room = 2.4231**2 / (2.4231**2 + 20)
+    assert mean_interval(sample(*[0] * 10), (0, 1000)) == pytest.approx((0, 0, 1000 * room), abs=0.1)
+    assert mean_interval(sample(*[200] * 10), (-200, 300)) == pytest.approx(
+        (200, 200 - 400 * room, 200 + 100 * room), abs=0.1
+    )
+
+
+def test_many_trials_give_the_usual_interval_and_remembered_ones_the_widest():
+    rewards = np.random.default_rng(1).normal(500, 100, 10_000)
+    assert mean_interval(sample(*rewards), (0, 1000)) == pytest.approx(estimate(rewards), abs=0.1)
+    assert mean_interval(Sample(10_000, 500), (0, 1000)).margin == pytest.approx(9.8, abs=0.05)
+    half = Sample(10_000, 500, [500] * 5000)
+    assert mean_interval(half, (0, 1000)).margin == pytest.approx(9.8 / 2**0.5, abs=0.05)
+
+
+@pytest.mark.parametrize("trials", [1, 4, 15, 60])
+def test_a_rare_jackpot_is_within_the_interval(trials):
+    draws = 20 + 980 * (np.random.default_rng(trials).random((300, trials)) < 0.1)
+    intervals = [mean_interval(sample(*rewards), (0, 1000)) for rewards in draws]
+    assert np.mean([low <= 118 <= high for _, low, high in intervals]) > 0.92
+
+
+def test_a_behaviour_is_best_only_when_the_trials_show_it():
+    good, poor = sample(*[780, 820] * 50), sample(*[180, 220] * 3)
+    assert shown_best({"good": good, "poor": poor}, (0, 1000)) == "good"
+    for doubtful in (sample(200), Sample(0, 0), sample(*[770, 825] * 50)):
+        assert shown_best({"good": good, "poor": poor, "other": doubtful}, (0, 1000)) is None
+    assert shown_best({"good": good}, (0, 1000)) is None

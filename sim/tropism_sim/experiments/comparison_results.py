@@ -111,7 +111,8 @@ def _cautions(comparison: Comparison) -> Iterator[str]:
     if comparison.habits:
         yield "So a trial depends on those before it, which a policy cannot see. Longer trials depend less."
     if comparison.clamped:
-        yield f"{counted(comparison.clamped, 'reward')} clamped, which hides differences. Widen the state's rewards=."
+        clamped = counted(comparison.clamped, "reward")
+        yield f"{clamped} clamped, which hides differences. Widen the state's rewards=."
     if left_out := len(comparison.plan.seeds) - len(comparison.seeds):
         yield f"Left out: {counted(left_out, 'seed')} with a run that scored no trial."
 
