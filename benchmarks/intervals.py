@@ -1,6 +1,6 @@
 """How often the 95% intervals hold the true value: python benchmarks/intervals.py [RECORDINGS]
 
-Each recording is the firmware's runtime under its default policy, heard through the host's client and reducer.
+Each recording is the firmware's runtime with its default policy, heard by the host's client and reducer.
 The rewards are drawn from known distributions, so the true values are known. That of a policy is its mean
 over 400 runs of the same length.
 """
