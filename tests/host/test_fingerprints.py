@@ -28,6 +28,7 @@ def slow(bot):
     yield bot.drive(pace, pace, ms=LUCK)
 
 def turn(bot, side="left"):
+    print(f"{side!r:>{len(TURNS)}} {[turn * 2 for turn in TURNS[side]]}")
     yield bot.drive(*TURNS[side])
 
 def hop(bot):

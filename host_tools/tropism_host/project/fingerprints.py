@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import dis
 import hashlib
 import sys
 from array import array
@@ -21,6 +20,7 @@ from tropism_host.project.loader import Loader
 
 _PLAIN = (type(None), type(...), int, float, complex, str, bytes, bytearray, range, array)
 _NO_BEHAVIOUR = {"annotation", "returns", "type_comment", "type_params", "decorator_list", "ctx", "kind"}
+_SCOPES = (ast.FunctionDef, ast.Lambda, ast.ClassDef, ast.comprehension)
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
@@ -109,7 +109,7 @@ class _Describer:
             parts = [(key, value[key]) for key in keys] if isinstance(value, dict) else keys
         elif isinstance(value, FunctionType):  # A library's, perhaps made from the user's arguments.
             parts = [value.__name__, _closure(value) if value.__module__.split(".")[0] == "tropism" else {}]
-        elif isinstance(value, MethodType):
+        elif isinstance(value, MethodType) and _is_own(getattr(value, "__globals__", {})):
             parts = [value.__func__, value.__self__]
         elif isinstance(value, partial):
             parts = [value.func, value.args, value.keywords]
@@ -132,7 +132,11 @@ class _Describer:
         if node is None:  # It came from `exec`.
             yield from self.value([code.co_names, [it for it in code.co_consts if isinstance(it, _PLAIN)]])
             return
-        known = {name: scope[name] for name in _globals_read(code) if name in scope} | _closure(function)
+        shared = {
+            name for it in ast.walk(node) if isinstance(it, ast.Global | ast.Nonlocal) for name in it.names
+        }
+        local = {*_bound_names(node, _SCOPES)} - shared
+        known = {name: it for name, it in (scope | _closure(function)).items() if name not in local}
         known |= _imported_within(node, function)
         numbers = {name: index for index, name in enumerate(dict.fromkeys(_bound_names(node)))}
 
@@ -145,6 +149,8 @@ class _Describer:
             elif isinstance(part, ast.AST):
                 yield f"({type(part).__name__}"
                 for field, child in sorted(ast.iter_fields(part)):
+                    if isinstance(part, ast.JoinedStr):  # Only some Pythons keep an f-string's empty pieces.
+                        child = [it for it in child if getattr(it, "value", None) != ""]
                     if field not in _NO_BEHAVIOUR and child not in (None, []):
                         yield field
                         yield from tree(child)
@@ -187,15 +193,6 @@ def _closure(function: FunctionType) -> dict[str, object]:
     return found
 
 
-def _globals_read(code: CodeType) -> Iterator[str]:
-    yield from (
-        step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")
-    )
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _globals_read(inner)
-
-
 def _imported_within(node: ast.AST, function: FunctionType) -> dict[str, object]:
     names: dict[str, object] = {}
     for statement in ast.walk(node):
@@ -206,14 +203,14 @@ def _imported_within(node: ast.AST, function: FunctionType) -> dict[str, object]
     return names
 
 
-def _bound_names(node: ast.AST) -> Iterator[str]:
-    """In the order of the source."""
+def _bound_names(node: ast.AST, leaving_out: tuple[type, ...] = ()) -> Iterator[str]:
     if isinstance(node, ast.arg):
         yield node.arg
     elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
         yield node.id
     for child in ast.iter_child_nodes(node):
-        yield from _bound_names(child)
+        if not isinstance(child, leaving_out):
+            yield from _bound_names(child, leaving_out)
 
 
 def _look_up(node: object, known: dict[str, object]) -> tuple[object] | None:
@@ -224,7 +221,7 @@ def _look_up(node: object, known: dict[str, object]) -> tuple[object] | None:
         return (known[node.id],)
     if isinstance(node, ast.Attribute) and (found := _look_up(node.value, known)):
         module = found[0]
-        if isinstance(module, ModuleType) and node.attr in vars(module):
+        if isinstance(module, ModuleType) and _is_own(vars(module)) and node.attr in vars(module):
             return (vars(module)[node.attr],)
     return None
 
