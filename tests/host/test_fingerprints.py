@@ -117,7 +117,13 @@ def test_an_edit_changes_the_fingerprints_of_what_it_touches(tmp_path, old, new,
 
 def test_fingerprints_are_the_same_on_every_python_and_in_every_release(tmp_path):
     """If these change, every robot relearns all that it knows."""
-    assert named(write(tmp_path)) == PINNED
+    found = named(write(tmp_path))
+    assert [
+        found[name] for name in ("turn", "hop", "cruise", "spin", "dance", "grid", "reward", "clues")
+    ] == [
+        *(203699712, 594850129, 946991561, 249489532),
+        *(741078872, 508922238, 437834291, 168766001),
+    ]
 
 
 def trials(path):

@@ -60,9 +60,9 @@ class JsonReader:
     def _string(self) -> str:
         if self._peek() != b'"':
             raise ValueError
-        end = self._find(1, b'"', b"\\")
-        while self._text[end : end + 1] != b'"':
-            end = self._find(end + 2, b'"', b"\\")
+        end = self._find(1, b'"')
+        while (end - len(self._text[:end].rstrip(b"\\"))) % 2:  # an escaped quote
+            end = self._find(end + 1, b'"')
         spelt = self._cut(end + 1)
         return _join_surrogates(json.loads(spelt)) if b"\\u" in spelt else str(json.loads(spelt))
 
