@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import IO, Any
 
-_CHUNK = const(96)
+_CHUNK = const(192)
 _LONGEST = const(4096)  # of one string or number
 
 
@@ -30,6 +30,11 @@ class JsonReader:
     def value(self) -> "Any":
         first = self._peek()
         if first == b"{":
+            if b"}" not in self._text:
+                self._more()
+            flat = self._text[: self._text.find(b"}") + 1]
+            if flat.count(b"{") == 1 and b"\\" not in flat and not flat.count(b'"') % 2:  # in one call
+                return json.loads(self._cut(len(flat)))
             return {key: self.value() for key in self.members()}
         if first == b'"':
             return self._string()

@@ -13,7 +13,7 @@ from tropism.storage.json_reader import JsonReader
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Callable, Iterable, Iterator
     from typing import IO, Any
 
     Fields = dict[str, Any]
@@ -33,12 +33,14 @@ _WORDS_AT_ONCE = const(32)
 
 def checksum(value: "Any", crc: int = 0) -> int:
     """Over the values and not their spelling, so that layout, key order and line ends are free."""
-    if isinstance(value, dict):
-        value = [[key, value[key]] for key in sorted(value)]
-    if not isinstance(value, (list, tuple)):
+    kind = type(value)
+    if kind is not dict and kind is not list and kind is not tuple:
         return int(crc32((str(value) + ",").encode(), crc))
     crc = crc32(b"[", crc)
-    if value and type(value[0]) is int:
+    if kind is dict:
+        for key in sorted(value):
+            crc = crc32(b"]", checksum(value[key], crc32(("[" + key + ",").encode(), crc)))
+    elif value and type(value[0]) is int:
         for start in range(0, len(value), _WORDS_AT_ONCE):
             crc = checksum(",".join(map(str, value[start : start + _WORDS_AT_ONCE])), crc)
     else:
@@ -76,18 +78,18 @@ def gather(records: "Iterable[Record]") -> "States":
     return states
 
 
-def write(file: "IO[str]", records: "Iterable[Record]") -> None:
+def write(file: "IO[str]", records: "Iterable[Record]", spell: "Callable[[str], str]" = json.dumps) -> None:
     file.write('{"format": "%s", "version": %d, "states": {' % (FORMAT, _VERSION))
     total, opened, comma = 0, False, ""
     for record in records:
         total += checksum(record)
         state, behaviour, fields = record
         if not opened:
-            file.write('%s\n  %s: {"behaviours": {' % (comma, json.dumps(state)))
+            file.write('%s\n  %s: {"behaviours": {' % (comma, spell(state)))
             comma = ""
         opened = behaviour is not None
         if opened:
-            file.write("%s\n    %s: " % (comma, json.dumps(behaviour)))
+            file.write("%s\n    %s: " % (comma, spell(behaviour or "")))
             json.dump(fields, file)
         else:
             file.write("}")

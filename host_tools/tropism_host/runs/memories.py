@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path, PurePath
 from typing import Any, Self
 
@@ -52,7 +53,7 @@ def encode(states: States) -> bytes:
     for name, state in states.items():
         records += [(name, behaviour, tally) for behaviour, tally in state["behaviours"].items()]
         records.append((name, None, {key: state[key] for key in state if key != "behaviours"}))
-    memory_file.write(text := io.StringIO(), records)
+    memory_file.write(text := io.StringIO(), records, partial(json.dumps, ensure_ascii=False))
     return text.getvalue().encode()
 
 
