@@ -20,8 +20,12 @@ def progress(bot):
     return max(0, odometer - before) if on_the_line(bot) else 0
 
 
+def turn_away(bot):
+    yield from back_left(bot, turn_ms=bot.random(800, 1500))
+
+
 STATES = [
-    State("avoid", [back_left], when=lambda bot: not on_the_line(bot) and bot.range_mm < 50),
+    State("avoid", [turn_away], when=lambda bot: not on_the_line(bot) and bot.range_mm < 50),
     State(
         "follow",
         # Too little gain runs wide in a bend, and too much wobbles. The faster, the more it matters.

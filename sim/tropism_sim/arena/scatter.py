@@ -36,10 +36,11 @@ def starting_pose(world: World, radius_mm: float, seed: int) -> tuple[float, flo
     robot, random = world.robot, Random(f"start {seed}")
     heading_deg = robot.heading_deg + random.uniform(-1, 1) * robot.spread_deg
     middle_x, middle_y = world.start()
+    solids: list[Disc | Box] = [*world.box, *world.post, *world.predator]
     for _ in range(TRIES):
         x = middle_x + random.uniform(-1, 1) * robot.spread_x_mm
         y = middle_y + random.uniform(-1, 1) * robot.spread_y_mm
-        if all(solid.distance(x, y) >= radius_mm for solid in (*world.box, *world.post, *world.predator)):
+        if all(solid.distance(x, y) >= radius_mm for solid in solids):
             return x, y, heading_deg
     return middle_x, middle_y, heading_deg
 
