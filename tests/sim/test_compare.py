@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -64,9 +62,9 @@ def test_a_seed_without_a_trial_is_left_out_for_every_contender():
 
 
 def test_a_run_is_the_simulators_own_with_only_one_state_changed():
-    plan = plan_comparison(policies=["ucb1"], seeds=range(3, 5), minutes=0.75)
-    comparison = run_comparison(replace(plan, contenders=plan.contenders[:3]), jobs=1)
-    as_written, _, cruising = comparison.standings
+    plan = plan_comparison(policies=["adaptive-ucb"], seeds=range(3, 5), minutes=0.75)
+    comparison = run_comparison(plan, jobs=1)
+    as_written, _, cruising, *_ = comparison.standings
     assert as_written.by_seed.tolist() == [
         simulate(minutes=0.75, seed=seed).mean("forage") for seed in (3, 4)
     ]
