@@ -229,7 +229,7 @@ def test_what_only_looks_like_a_slip_is_none(tmp_path, body):
     ids=range(11),
 )
 def test_what_a_board_cannot_afford_is_named_and_the_simulator_runs_on(tmp_path, top, body, line, told):
-    result = simulate(write(tmp_path, body, top), minutes=0.02)
+    result = simulate(write(tmp_path, body, top), minutes=0.1)
     assert [(finding.line, finding.fatal) for finding in result.warnings if told in str(finding)][:1] == [
         (line, True)
     ]

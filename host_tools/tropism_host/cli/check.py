@@ -10,7 +10,9 @@ from tropism_host.views.terminal import err, plain, print_json
 def check(
     board: Annotated[
         str | None,
-        typer.Option(help="pico, maker-pi-rp2040, xrp, or a board file. By default, the one last flashed."),
+        typer.Option(
+            help="pico, maker-pi-rp2040, xrp, nano-xrp, or a board file. By default, the one last flashed."
+        ),
     ] = None,
     port: Annotated[str | None, typer.Option(help="The serial port, if there are several.")] = None,
     json: Annotated[

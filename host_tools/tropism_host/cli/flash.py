@@ -10,7 +10,7 @@ def flash(
     program: Annotated[str, typer.Argument(help="A program file, or a shipped program.")] = "forager",
     board: Annotated[
         str | None,
-        typer.Option(help="pico, maker-pi-rp2040, xrp, or a board file. The robot remembers it."),
+        typer.Option(help="pico, maker-pi-rp2040, xrp, nano-xrp, or a board file. The robot remembers it."),
     ] = None,
     port: Annotated[str | None, typer.Option(help="The serial port, if there are several.")] = None,
     every: Annotated[bool, typer.Option("--all", help="Flash every known board that is plugged in.")] = False,

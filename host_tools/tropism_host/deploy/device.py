@@ -6,7 +6,7 @@ import io
 import posixpath
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from struct import error as short_read
 from typing import Any
@@ -183,13 +183,20 @@ class Device:
     def exists(self, path: str) -> bool:
         return self.evaluate(f"_is_dir({'/' + path!r})") is not None
 
-    def offers(self, name: str) -> bool:
-        """Whether a program could use this dotted name. A driver is only looked for, since it might act."""
+    def offers(self, name: str, leaving: Collection[str]) -> bool:
+        """Whether a program could use this dotted name or /file, once the files in `leaving` have gone."""
+        if name.startswith("/"):
+            return self.exists(name[1:])
         if name.startswith("tropism"):  # the library is about to be replaced
             return False
-        folders = ("", "lib/") if not board_module(name.partition(".")[0]) else ()
-        paths = [top + name.replace(".", "/") + end for top in folders for end in ("", ".py", ".mpy")]
-        return any(map(self.exists, paths)) or bool(self.evaluate(f"_has({name!r})"))
+        # A driver is only looked for, since importing it might set something going.
+        folders = () if board_module(name.partition(".")[0]) else ("", "lib/")
+        found = self.survey(
+            *(top + name.replace(".", "/") + end for top in folders for end in ("", ".py", ".mpy"))
+        )
+        if found:
+            return any(found[path] and path not in leaving for path in found)
+        return bool(self.evaluate(f"_has({name!r})"))
 
     def heap_bytes(self) -> int:
         return int(self.evaluate("gc.mem_free() + gc.mem_alloc()"))

@@ -8,7 +8,7 @@ from tropism.errors import TropismError
 from tropism_host.deploy.bootsel import Image, install_micropython
 from tropism_host.deploy.device import Device, open_device
 from tropism_host.deploy.greeting import await_greeting
-from tropism_host.deploy.install import install
+from tropism_host.deploy.install import install, read_receipt
 from tropism_host.deploy.wiring_choice import choose_board
 from tropism_host.events import Hello
 from tropism_host.link import ports
@@ -123,7 +123,7 @@ def _holds(finding: Finding, device: Device) -> bool:
     """Whether what is so of a bare Pico is so of this board."""
     if finding.heap_bytes and device.platform == "rp2":
         return finding.heap_bytes > FREE_HEAP + max(0, device.heap_bytes() - PICO_HEAP)
-    return not (finding.lacks and device.offers(finding.lacks))
+    return not (finding.lacks and device.offers(finding.lacks, read_receipt(device)))
 
 
 def _check_fitness(device: Device) -> None:

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from tropism.errors import TropismError
 from tropism_host.deploy.device import DATA, Device, Digest, digest
-from tropism_host.project.build import OWN_BOARD, PACKAGES
+from tropism_host.project.build import PACKAGES, in_library
+from tropism_host.project.imports import OWN_BOARD
 
 MAIN = "main.py"
 BOARD_FILE = OWN_BOARD + ".py"
@@ -24,6 +25,7 @@ INTERRUPTED = b'raise RuntimeError("Flashing was interrupted. Run `tropism flash
 SPARE_BLOCKS = 12
 FOLDER_BLOCKS = 2
 
+Survey = dict[str, Digest | None]
 Progress = Callable[[int, int], None]
 """Gets the bytes copied so far, and their total."""
 
@@ -47,11 +49,13 @@ def install(
     """
     if device.platform == "rp2":  # another program may have left a motor switched on
         device.execute(files[MAIN].partition(LAUNCH)[0].decode())
-    sources = [path for path in files if "/" not in path and path != MAIN]
-    found = device.survey(MAIN, *sources, *PACKAGES)
+    sources = [path for path in files if path != MAIN and not in_library(path)]
+    flashed, rivals = read_receipt(device), _rivals(files)
+    found = device.survey(*sorted({MAIN, *PACKAGES, *map(_top, [*sources, *flashed, *rivals])}))
     changed = [path for path in files if found.get(path) != digest(files[path])]
-    stale = [path for path in found if path not in files and _is_stale(path, found[path], files)]
-    foreign = _foreign(device, files, found, sources, stale)
+    stale = _stale(files, found, flashed)
+    foreign = [MAIN] if MAIN in found and not device.own_main() else []
+    foreign += _foreign(files, {path: found[path] for path in found if path not in stale}, flashed, rivals)
     changes = Changes(changed, sorted(stale, reverse=True))
     if not (changed or stale or foreign):
         return changes
@@ -65,14 +69,18 @@ def install(
     if MAIN in foreign:
         back_up(MAIN)
     device.write_file(MAIN, _halted(files[MAIN], name_board=BOARD_FILE not in changed))
+    for path in changes.removed:
+        device.remove(path)
     for path in foreign:
         if path != MAIN:
             back_up(path)
-    for path in changes.removed:
-        device.remove(path)
 
+    # A file that the user had put there, just as it is, stays theirs.
+    ours = {path: digest(files[path]) for path in sources if path in changed or path in flashed}
     writes = {path: files[path] for path in changed if path != MAIN}
-    writes[RECEIPT] = _receipt({path: files[path] for path in sources})
+    if ours.keys() - flashed.keys():  # first, or a cut would leave a file that no later flash removes
+        device.write_file(RECEIPT, _receipt({path: flashed.get(path, ours[path]) for path in ours}))
+    writes[RECEIPT] = _receipt(ours)
     writes[MAIN] = files[MAIN]
     done, total = 0, sum(map(len, writes.values()))
 
@@ -86,33 +94,49 @@ def install(
     return changes
 
 
-def _is_stale(path: str, found: Digest | None, files: dict[str, bytes]) -> bool:
-    """A part of another build of the library. Left there, a .py or a folder would hide a new .mpy."""
-    if not path.startswith(PACKAGES):
-        return False
-    if found is None:
-        return not any(name.startswith(path + "/") for name in files)
-    stem, suffix = posixpath.splitext(path)
-    return suffix == ".mpy" or (suffix == ".py" and stem + ".mpy" in files)
+def _top(path: str) -> str:
+    """The module or package that a path belongs to."""
+    return "/".join(path.split("/")[: 2 if path.startswith("lib/") else 1])
+
+
+def _rivals(files: dict[str, bytes]) -> set[str]:
+    """What would hide these files. An import looks in the root before /lib, and takes a folder first."""
+    sources = [path for path in files if path.endswith(".py") and path != MAIN and not in_library(path)]
+    in_lib = {_top(path).removeprefix("lib/").partition(".")[0] for path in files if path.startswith("lib/")}
+    in_root = {name + suffix for name in in_lib for suffix in ("", ".py", ".mpy")}
+    return {path.removesuffix(".py") for path in sources} | in_root
+
+
+def _stale(files: dict[str, bytes], found: Survey, flashed: dict[str, Digest]) -> set[str]:
+    """What an earlier flash or another build of the library has left, with the folders that hold no more."""
+    left = {path for path in found if found[path] and path not in files}
+    stale = {path for path in left if found[path] == flashed.get(path)}
+    # From mip, the library is there as .py files, which would hide the new .mpy.
+    stale |= {
+        p for p in left if in_library(p) and (p.endswith(".mpy") or p.removesuffix("py") + "mpy" in files)
+    }
+    staying = [*files, *(left - stale)]
+    for folder in (f"{path}/" for path in found if not found[path]):
+        is_ours = in_library(folder) or any(path.startswith(folder) for path in flashed)
+        if is_ours and not any(path.startswith(folder) for path in staying):
+            stale |= {path for path in found if f"{path}/".startswith(folder)}
+    return stale
 
 
 def _foreign(
-    device: Device,
-    files: dict[str, bytes],
-    found: dict[str, Digest | None],
-    sources: list[str],
-    stale: list[str],
+    files: dict[str, bytes], found: Survey, flashed: dict[str, Digest], rivals: set[str]
 ) -> list[str]:
     """What is in the way and may exist nowhere else, such as a program that was edited on the board."""
-    flashed = _read_receipt(device)
-    foreign = [MAIN] if MAIN in found and not device.own_main() else []
-    foreign += [p for p in sources if p in found and found[p] not in (digest(files[p]), flashed.get(p, ()))]
-    foreign += [p for p in found if p.startswith(PACKAGES) and found[p] and p not in files and p not in stale]
-    # An import looks in the root before /lib, and takes a folder before a file.
-    shadows = [posixpath.basename(package) + suffix for package in PACKAGES for suffix in ("", ".py", ".mpy")]
-    shadows += [source.removesuffix(".py") for source in sources]
-    root = device.evaluate("os.listdir('/')")
-    return foreign + [name for name in shadows if name in root]
+
+    def is_foreign(path: str) -> bool:
+        if path in files:
+            return not in_library(path) and found[path] not in (digest(files[path]), flashed.get(path, ()))
+        if any(name.startswith(f"{path}/") for name in files):
+            return found[path] is not None
+        return path in rivals or path in flashed or (in_library(path) and found[path] is not None)
+
+    foreign = [path for path in found if path != MAIN and is_foreign(path)]
+    return [path for path in foreign if not any(path.startswith(f"{folder}/") for folder in foreign)]
 
 
 def _halted(main: bytes, name_board: bool) -> bytes:
@@ -121,9 +145,7 @@ def _halted(main: bytes, name_board: bool) -> bytes:
     return motors_off + INTERRUPTED + (b"".join(launch) if name_board else b"")
 
 
-def _check_space(
-    device: Device, files: dict[str, bytes], found: dict[str, Digest | None], changes: Changes
-) -> None:
+def _check_space(device: Device, files: dict[str, bytes], found: Survey, changes: Changes) -> None:
     _, block_bytes, _, _, free = device.evaluate("os.statvfs('/')")[:5]
     replaced = [found.get(path) for path in changes.copied + changes.removed]
     needed = sum(math.ceil(len(files[path]) / block_bytes) for path in changes.copied)
@@ -137,12 +159,11 @@ def _check_space(
         )
 
 
-def _receipt(sources: dict[str, bytes]) -> bytes:
-    digests = {path: digest(content) for path, content in sources.items()}
+def _receipt(digests: dict[str, Digest]) -> bytes:
     return json.dumps({"version": RECEIPT_VERSION, "files": digests}).encode()
 
 
-def _read_receipt(device: Device) -> dict[str, object]:
+def read_receipt(device: Device) -> dict[str, Digest]:
     """The digests of the user's files as last flashed. Without them, those files are backed up."""
     try:
         receipt = json.loads(device.read_file(RECEIPT) or b"")

@@ -8,11 +8,11 @@ from tropism_boards import calibration
 from tropism_boards.calibration import Tuning
 from tropism_host.deploy.device import Device
 from tropism_host.project.board_files import load_board
-from tropism_host.project.build import board_module, drivers
+from tropism_host.project.build import board_module, drivers, in_library
 
 CALIBRATION = calibration.PATH.lstrip("/")
 NEEDED = (
-    *("board.py", "tropism_boards/", "tropism/drivers/"),
+    *("tropism_boards/", "tropism/drivers/"),
     *(f"tropism/{module}." for module in ("__init__", "errors", "guard", "native")),
 )
 NOT_NEEDED = ("tropism_boards/launch.", "tropism_boards/startup.", "tropism/drivers/loop.")
@@ -82,7 +82,7 @@ class Probe:
         device.execute(MOUNT_RAM)
         for path, content in drivers(board, device.target).items():
             name = path.removeprefix("lib/")
-            if name.startswith(NEEDED) and not name.startswith(NOT_NEEDED):
+            if not in_library(path) or (name.startswith(NEEDED) and not name.startswith(NOT_NEEDED)):
                 device.execute(f"_Ram.files['/{name}'] = _un64({base64.b64encode(content)!r})")
         device.execute(
             f"from tropism_boards.bringup import Bringup\n_bringup = Bringup({board_module(board)!r})"

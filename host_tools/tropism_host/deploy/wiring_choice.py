@@ -13,11 +13,12 @@ from tropism.errors import TropismError
 from tropism_host.deploy.device import Device
 from tropism_host.files import read_text
 from tropism_host.project.board_files import PROFILES, profile_module
-from tropism_host.project.build import OWN_BOARD
 from tropism_host.project.compiler import SOURCE, adapt
+from tropism_host.project.imports import OWN_BOARD
 from tropism_host.views.terminal import err, plain
 
-XRP_MACHINE = "SparkFun XRP Controller"
+# The profiles of the boards that say what they are.
+MACHINES = {"SparkFun XRP Controller": "xrp", "Cytron NanoXRP": "nano-xrp"}
 
 
 def choose_board(device: Device, named: str | None, folders: Iterable[Path] = (Path(),)) -> str:
@@ -25,22 +26,23 @@ def choose_board(device: Device, named: str | None, folders: Iterable[Path] = (P
 
     A board file that was last flashed is looked for in `folders`.
     """
-    is_xrp = device.machine.startswith(XRP_MACHINE)
+    own = next((profile for name, profile in MACHINES.items() if device.machine.startswith(name)), None)
     if device.machine.startswith("Pololu") and (not named or profile_module(named)):
         raise TropismError(
             f"The board on {device.port} is a {device.machine}, which Tropism has no profile for. "
             "Nothing was changed."
         )
-    board = named or _last_flashed(device, folders) or ("xrp" if is_xrp else _ask(device))
-    if is_xrp and profile_module(board) not in (None, profile_module("xrp")):
+    board = named or _last_flashed(device, folders) or own or _ask(device)
+    if own and profile_module(board) not in (None, profile_module(own)):
         raise TropismError(
-            f"The board on {device.port} is an XRP, whose pins differ from {board}'s. Use --board xrp."
+            f"The board on {device.port} is a {device.machine}, whose pins differ from {board}'s. "
+            f"Use --board {own}."
         )
     return board
 
 
 def _last_flashed(device: Device, folders: Iterable[Path]) -> str | None:
-    launch = re.search(r'^launch\("([\w.]+)"\)', device.own_main() or "", re.MULTILINE)
+    launch = re.search(r'^launch\("([\w.]+)"', device.own_main() or "", re.MULTILINE)
     if not launch:
         return None
     if launch[1] == OWN_BOARD:

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from tropism.errors import ProgramError, TropismError
 from tropism_boards.parts import Chassis
+from tropism_host.project.imports import OWN_BOARD
 from tropism_host.project.loader import Loader
 from tropism_host.project.wiring import BoardError, check_chassis
 
-PROFILES = ("pico", "maker-pi-rp2040", "xrp")
+PROFILES = ("pico", "maker-pi-rp2040", "xrp", "nano-xrp")
 
 
 def profile_module(name_or_path: str | Path) -> str | None:
@@ -29,11 +30,15 @@ def find_board(name_or_path: str | Path) -> Path:
     return Path(name_or_path)
 
 
+def own_board_file(name_or_path: str | Path | None) -> Path | None:
+    return find_board(name_or_path) if name_or_path and not profile_module(name_or_path) else None
+
+
 def load_board(name_or_path: str | Path, loader: Loader | None = None) -> Chassis:
     """A board's description, checked for mistakes in its wiring."""
     path = find_board(name_or_path)
     try:
-        board = getattr((loader or Loader()).run(path, "board"), "BOARD", None)
+        board = getattr((loader or Loader()).run(path, OWN_BOARD), "BOARD", None)
     except ProgramError as error:
         raise BoardError(str(error)) from error.__cause__
     if not isinstance(board, Chassis):

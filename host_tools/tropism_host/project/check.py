@@ -1,19 +1,19 @@
 """The one verdict on a program: what would go wrong on a robot, and a student's usual slips."""
 
-import ast
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from tropism_host.project.board_files import find_board, profile_module
+from tropism_host.project.board_files import own_board_file
 from tropism_host.project.board_names import board_module
 from tropism_host.project.compiler import RP2040, CompileError, compile_module
 from tropism_host.project.costs import too_long
 from tropism_host.project.findings import Finding, refuse
+from tropism_host.project.imports import Project
 from tropism_host.project.lacks import Lacks
 from tropism_host.project.slips import slips_at
-from tropism_host.project.source import Function, Source, mentions
+from tropism_host.project.source import Source
 
 Rehearsal = Callable[[Path, str | Path], list[Finding]]
 """Runs a program with a board's sensors. It raises ProgramError, or gives what it has found on the way."""
@@ -21,12 +21,11 @@ Rehearsal = Callable[[Path, str | Path], list[Finding]]
 
 def check_project(program: Path, board: str | Path | None = None) -> list[Finding]:
     """Reads the files, and runs nothing. `board` is a profile's name or a user's file."""
-    own_board = [find_board(board)] if board and not profile_module(board) else []
-    sources = [Source(path) for path in (program, *own_board)]
-    findings = {finding for source in sources for finding in _compile(source)}
-    lacks = {source: Lacks(source) for source in sources}
-    for source, node in _in_use(sources):
-        findings.update(lacks[source].at(node), slips_at(source, node))
+    project = Project(program, own_board_file(board))
+    findings = {finding for source in project.files.values() for finding in _compile(source)}
+    lacks = {source: Lacks(source, project) for source in project.files.values()}
+    for source, node in project.in_use():
+        findings.update(lacks[source].at(node), slips_at(project, source, node))
     return sorted(findings)
 
 
@@ -43,7 +42,7 @@ def vet(program: Path, board: str | Path | None, rehearse: Rehearsal) -> list[Fi
 def for_a_build(finding: Finding) -> Finding:
     """With no board to ask, a module that the desktop lacks too is taken for a driver in its /lib."""
     top = finding.lacks.partition(".")[0]
-    is_driver = top and not (board_module(top) or find_spec(top))
+    is_driver = top.startswith("/") or (top and not (board_module(top) or find_spec(top)))
     return replace(finding, fatal=False) if is_driver else finding
 
 
@@ -57,21 +56,3 @@ def _compile(source: Source) -> Iterator[Finding]:
     except CompileError as error:
         yield Finding(source.path, error.line, error.text)
     yield from too_long(source)
-
-
-def _in_use(sources: list[Source]) -> Iterator[tuple[Source, ast.AST]]:
-    """What a board may run: all but the functions and classes that nothing which it runs mentions."""
-    unused = [(source, node) for source in sources for node in source.tree.body]
-    mentioned: set[str] = set()
-    while used := [pair for pair in unused if not _is_unmentioned(pair[1], mentioned)]:
-        unused = [pair for pair in unused if _is_unmentioned(pair[1], mentioned)]
-        for source, statement in used:
-            nodes = list(source.on_board([statement]))
-            mentioned |= mentions(nodes) | {node.name for node in nodes if isinstance(node, ast.alias)}
-            yield from ((source, node) for node in nodes)
-
-
-def _is_unmentioned(node: ast.AST, mentioned: set[str]) -> bool:
-    return (
-        isinstance(node, Function | ast.ClassDef) and not node.decorator_list and node.name not in mentioned
-    )

@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
+from tropism.errors import ProgramError
 from tropism_host.project.board_modules import Clock
 from tropism_host.project.findings import Finding
 from tropism_host.project.source import Source
@@ -23,6 +24,7 @@ BLOCK_US, NODE_US, CALL_US = 2.5, 0.5, 4
 COMPILING_BYTES = 14  # for each expression and statement of a file
 WAIT_CURE = "To wait, write `yield bot.drive(0, 0, ms=...)`; in long work, yield now and then."
 LONG_WAIT = f"the robot would go 0.7 s without a yield here, and its watchdog would reset it. {WAIT_CURE}"
+_LONGEST_LOAD_MS = 120_000
 _OUTLOOK_MS = 30 * 60_000
 _GROWS = "{} grows, and at this rate would fill a Pico's heap in half an hour. Keep only its newest entries."
 _LARGEST_HEAP = 8 << 20
@@ -103,6 +105,10 @@ class Meter:
     def _mind_watchdog(self) -> None:
         if self.armed and self.clock.ahead_ms() >= WATCHDOG_MS:
             self._note("watchdog", LONG_WAIT)
+        elif not self.armed and self.clock.ahead_ms() > _LONGEST_LOAD_MS:
+            raise ProgramError(
+                "the program hangs here. Every loop needs a `yield bot.drive(...)`, in a behaviour."
+            )
 
     def _note(self, kind: str, text: str, heap_bytes: int = 0) -> None:
         if kind not in self._found and (place := self.place()):
@@ -119,7 +125,7 @@ def too_long(source: Source) -> Iterator[Finding]:
         yield source.finding(longest, _too_heavy("compiling this file", size), heap_bytes=size)
 
 
-def wire(source: Source) -> ast.Module:
+def wire(source: Source, metered: bool) -> ast.Module:
     """The file as it is run: reporting to `__meter__`, and without annotations, which a board ignores."""
     tree = ast.parse(source.text)
     compiled = {part for node in ast.walk(tree) if _is_machine_code(node) for part in ast.walk(node)}
@@ -127,9 +133,9 @@ def wire(source: Source) -> ast.Module:
         for field, value in ast.iter_fields(node):
             if field in ("annotation", "returns") and value:
                 setattr(node, field, ast.copy_location(ast.Constant(None), value))
-            elif field in ("value", "body") and _makes_data(value):
+            elif metered and field in ("value", "body") and _makes_data(value):
                 setattr(node, field, _report("weigh", value, value))
-        if node in compiled:
+        if node in compiled or not metered:
             continue
         if isinstance(node, ast.comprehension):
             node.ifs.insert(0, _report("spend", ast.Constant(BLOCK_US), node.iter))

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from tropism_host.project.board_names import board_module, module_names, refuses_keywords, type_names
 from tropism_host.project.compiler import library_modules
 from tropism_host.project.findings import Finding
+from tropism_host.project.imports import Project
 from tropism_host.project.source import COMPILER_NAMES, Source, mentions
 
 _KINDS = {ast.JoinedStr: "str", ast.List: "list", ast.ListComp: "list", ast.Tuple: "tuple", ast.Dict: "dict"}
@@ -19,25 +20,32 @@ Lack = tuple[str, str]
 
 
 class Lacks:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, project: Project) -> None:
         self._source = source
-        imported = [source.origin(node) for node in source.parents if isinstance(node, ast.alias)]
+        nodes = [(each, node) for each in project.files.values() for node in each.parents]
         # A method that no type of MicroPython's has may still be a user's own, or a driver's.
-        self._has_drivers = not all(_is_known(name.partition(".")[0]) for name in imported)
-        stored = mentions(node for node in source.parents if isinstance(getattr(node, "ctx", 0), ast.Store))
-        self._methods = stored.union(source.bindings, *type_names().values())
+        self._has_drivers = any(_missing_module(each, node) for each, node in nodes)
+        stored = mentions(node for _, node in nodes if isinstance(getattr(node, "ctx", 0), ast.Store))
+        self._methods = stored.union(
+            *(each.bindings for each in project.files.values()), *type_names().values()
+        )
         self._names = {*source.bindings, *COMPILER_NAMES, *module_names("builtins"), "__name__", "__file__"}
 
     def at(self, node: ast.AST) -> Iterator[Finding]:
         for text, lacks in self._lacks(node):
-            if not self._source.is_guarded(getattr(node, "lineno", 0), _ERRORS.get(type(node), TypeError)):
+            error = OSError if lacks.startswith("/") else _ERRORS.get(type(node), TypeError)
+            if not self._source.is_guarded(getattr(node, "lineno", 0), error):
                 yield self._source.finding(node, text, lacks=lacks)
+        for module in self._source.imports(node)[:1]:
+            if (file := self._source.beside(module)) and file.is_file() and not self._source.find(module):
+                text = f"{file} is not used, since a robot has a module {module} of its own. Rename the file."
+                yield self._source.finding(node, text, fatal=False)
 
     def _lacks(self, node: ast.AST) -> Iterator[Lack]:
         source = self._source
         match node:
-            case ast.alias(name) if not _is_known(module := getattr(source.parents[node], "module", name)):
-                cure = "Do without it, or copy a MicroPython version of it to the board's /lib"
+            case ast.alias() if module := _missing_module(source, node):
+                cure = "Do without it, or put a MicroPython version of it beside this file"
                 if module in _FOR_ANNOTATIONS:
                     cure = "Leave it out: a board ignores annotations"
                 yield f"a board has no module {module}. {cure}.", module
@@ -55,6 +63,10 @@ class Lacks:
                     yield f"on a board, {kind} has no {name}. {_offer(names)}", f"builtins.{kind}.{name}"
             case ast.alias() | ast.Attribute(_, _, ast.Load()):
                 yield from _missing(source.origin(node))
+            case ast.Call(ast.Name("open"), [given] | [given, ast.Constant("r" | "rb")]):
+                if isinstance(file := source.value(given), str) and (source.folder / file).is_file():
+                    text = f"{file} does not go to the robot. Keep its data in a .py file, and import that."
+                    yield text, "/" + file.lstrip("/")
             case ast.Subscript(owner, ast.Slice(step=step)) if source.value(step) not in (None, 1):
                 if self._kind(owner) in ("str", "tuple", "bytes", "bytearray"):
                     yield "a board slices only a list in steps. Make it a list first.", ""
@@ -97,8 +109,12 @@ class Lacks:
         return next((kind for kind in type_names() if hasattr(vars(builtins).get(kind), method.attr)), "")
 
 
-def _is_known(module: str | None) -> bool:
-    return not module or bool(board_module(module)) or module in library_modules()
+def _missing_module(source: Source, node: ast.AST) -> str:
+    """The module that an import names, if neither a board nor the project has it."""
+    if not isinstance(node, ast.alias):
+        return ""
+    module = source.imports(node)[-2 if isinstance(source.parents[node], ast.ImportFrom) else -1]
+    return "" if board_module(module) or module in library_modules() or source.find(module) else module
 
 
 def _type_named(origin: str) -> str:

@@ -14,6 +14,7 @@ from tropism_host.project.board_modules import simulated_names, stand_in
 from tropism_host.project.board_names import board_module
 from tropism_host.project.costs import Meter, wire
 from tropism_host.project.findings import Finding
+from tropism_host.project.imports import OWN_BOARD, PROGRAM
 from tropism_host.project.programs import explain
 from tropism_host.project.source import COMPILER_NAMES, Source
 
@@ -30,6 +31,7 @@ class Loader:
         self._meter = Meter(clock_ms)
         self._simulated = simulated_names(self._meter.clock, seed)
         self._modules: dict[str, ModuleType] = {}
+        self._own: dict[tuple[Path, str], ModuleType] = {}
         self._builtins = vars(builtins) | dict.fromkeys(COMPILER_NAMES, native.const)
         self._builtins.update(
             print=printer, __import__=self._import, micropython=native.micropython, __meter__=self._meter
@@ -45,39 +47,75 @@ class Loader:
         return self._meter.clock.ahead_ms()
 
     def load_program(self, path: Path) -> list[State]:
-        states = getattr(self.run(path, "program"), "STATES", None)
+        states = getattr(self.run(path, PROGRAM), "STATES", None)
         if not isinstance(states, list | tuple):
             raise ProgramError(f"{path} needs a list called STATES. `tropism new` writes an example.")
         return list(states)
 
     def run(self, path: Path, name: str) -> ModuleType:
         """Run a file as the module `name`. A mistake in it is a ProgramError with file and line."""
-        source = self._meter.sources[str(path)] = Source(path)
-        module = ModuleType(name)
-        vars(module).update(__file__=str(path), __builtins__=self._builtins)
-        self._meter.modules.append(vars(module))
         self._meter.armed = False
+        source = Source(path)
         try:
-            exec(compile(wire(source), path, "exec", dont_inherit=True), vars(module))
+            module = self._execute(name, path, source)
         except (Exception, SystemExit) as error:
             raise explain(error, path) from error
         self._meter.arm()
         return module
 
+    def _execute(self, name: str, path: Path, source: Source | None) -> ModuleType:
+        """A package without `__init__.py` has no source."""
+        module = self._own[path.resolve(), name] = ModuleType(name)
+        vars(module).update(__file__=str(path), __builtins__=self._builtins)
+        if source:
+            self._meter.sources[str(path)] = source
+            self._meter.modules.append(vars(module))
+            try:
+                # All that the desktop calls of a board file is its models, which cost a robot nothing.
+                exec(compile(wire(source, name != OWN_BOARD), path, "exec", dont_inherit=True), vars(module))
+            except BaseException:
+                del self._own[path.resolve(), name]
+                raise
+        return module
+
     def _import(
         self, name: str, scope: Any = None, _: Any = None, fromlist: Sequence[str] = (), level: int = 0
     ) -> ModuleType:
-        module = None if level else board_module(name)
-        on_desktop = module in sys.stdlib_module_names
-        if not module:
+        importer, line = self._meter.place() or (None, 0)
+        if importer and (level or importer.find(name.partition(".")[0])):
+            return self._import_own(importer, importer.absolute(name, level), fromlist or ())
+        if not (module := board_module(name)):
             return builtins.__import__(name, scope, None, fromlist, level)
-        if not on_desktop and module not in self._simulated and self._is_guarded():
+        on_desktop = module in sys.stdlib_module_names
+        if (
+            not (on_desktop or module in self._simulated)
+            and importer
+            and importer.is_guarded(line, ModuleNotFoundError)
+        ):
             # A program that asks whether it has `machine` has its own plan for the desktop.
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
         if module not in self._modules:
             self._modules[module] = stand_in(module, self._simulated.get(module, {}), on_desktop)
         return self._modules[module]
 
-    def _is_guarded(self) -> bool:
-        place = self._meter.place()
-        return place is not None and place[0].is_guarded(place[1], ModuleNotFoundError)
+    def _import_own(self, importer: Source, name: str, fromlist: Sequence[str]) -> ModuleType:
+        module = self._own_module(importer, name)
+        for member in fromlist:
+            if not hasattr(module, member) and importer.find(f"{name}.{member}"):
+                self._own_module(importer, f"{name}.{member}")
+        return module if fromlist else self._own_module(importer, name.partition(".")[0])
+
+    def _own_module(self, importer: Source, name: str) -> ModuleType:
+        package, _, member = name.rpartition(".")
+        parent = self._own_module(importer, package) if package else None
+        if not name:
+            raise ImportError("a dot means nothing outside a package. Import the file by its name alone.")
+        if not (path := importer.find(name)):
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+        if not (module := self._own.get((path.resolve(), name))):
+            module = self._execute(
+                name, path, Source(path, name, importer.folder) if path.is_file() else None
+            )
+            if parent:
+                setattr(parent, member, module)
+        return module

@@ -6,13 +6,14 @@ from functools import partial
 
 from tropism_host.project.costs import LONG_WAIT, WAIT_CURE, WATCHDOG_MS
 from tropism_host.project.findings import Finding
+from tropism_host.project.imports import Project
 from tropism_host.project.source import Function, Source, mentions, own_nodes, yields
 
 _SLEEPS_MS = {"time.sleep": 1000, "time.sleep_ms": 1, "time.sleep_us": 0.001}
 _NOTICEABLE_MS = 20
 
 
-def slips_at(source: Source, node: ast.AST) -> Iterator[Finding]:
+def slips_at(project: Project, source: Source, node: ast.AST) -> Iterator[Finding]:
     warn = partial(source.finding, node, fatal=False)
     match node:
         case ast.Expr(ast.Call(function)) if _is_drive(function):
@@ -27,16 +28,17 @@ def slips_at(source: Source, node: ast.AST) -> Iterator[Finding]:
         case ast.Expr(value) | ast.Yield(ast.expr() as value) | ast.Return(ast.Call() as value):
             # A plain function may return a behaviour's steps, as a lambda does.
             passed_on = isinstance(node, ast.Return) and not _in_generator(source, node)
-            if not passed_on and _is_behaviour(source, function := getattr(value, "func", value)):
+            if not passed_on and _is_behaviour(project, source, function := getattr(value, "func", value)):
                 name = ast.unparse(function)
                 yield warn(f"{name} never runs from here. Write `yield from {name}(bot)`.")
         case ast.keyword("when" | "until" | "reward" as role, value):
             if isinstance(value, ast.Call) and mentions([value.func]) & {"Total", "Final"} and value.args:
                 value = value.args[0]
-            if isinstance(asked := source.meaning(value), ast.FunctionDef) and not _answers(asked):
-                text = f"{asked.name} returns nothing to {role}=. Give it a `return ...`, and no `yield`."
-                yield source.finding(asked, text, fatal=False)
-        case ast.Name(name) if _is_condition(source, node) and isinstance(source.meaning(node), Function):
+            if (found := project.function(source, value)) and not _answers(found[1]):
+                text = f"{found[1].name} returns nothing to {role}=. Give it a `return ...`, and no `yield`."
+                yield found[0].finding(found[1], text, fatal=False)
+        case ast.Name() | ast.Attribute() if _is_condition(source, node) and project.function(source, node):
+            name = ast.unparse(node)
             yield warn(f"{name} is not called, so it always counts as true. Write `{name}(bot)`.")
         case ast.Try(body, _, _, cleanup) if yields(*body) and yields(*cleanup):
             text = "a behaviour cannot yield in `finally`, having lost control. Move this step out of it."
@@ -69,9 +71,9 @@ def _is_drive(function: ast.AST) -> bool:
     return ast.unparse(function) == "bot.drive"
 
 
-def _is_behaviour(source: Source, function: ast.AST) -> bool:
-    own = source.meaning(function)
-    is_own = isinstance(own, ast.FunctionDef) and not own.decorator_list and bool(yields(*own.body))
+def _is_behaviour(project: Project, source: Source, function: ast.AST) -> bool:
+    _, own = project.function(source, function) or (None, None)
+    is_own = bool(own and not own.decorator_list and yields(*own.body))
     return is_own or source.origin(function).startswith("tropism.behaviours.")
 
 

@@ -15,12 +15,15 @@ from tropism_host.project.findings import Finding
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 # MicroPython's compiler knows these without an import.
 COMPILER_NAMES = frozenset({"const", "micropython", "ptr", "ptr8", "ptr16", "ptr32", "uint"})
+_OURS = ("tropism", "tropism_boards", "tropism_host", "tropism_sim")
 _ABOUT_THE_PLATFORM = {"implementation", "platform", "uname", "hasattr", "version_info", "TYPE_CHECKING"}
 
 
 class Source:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, name: str = "", folder: Path | None = None) -> None:
+        """A program or a board file, or else the module `name` that one of them imports from `folder`."""
+        self.path, self.folder = path, folder or path.parent
+        self._package = name if path.name == "__init__.py" else name.rpartition(".")[0]
         self.text = read_text(path)
         try:
             self.tree = ast.parse(self.text, path)
@@ -74,10 +77,46 @@ class Source:
                 return "" if len(origins) > 1 else next(iter(origins), f"builtins.{name}")
             case ast.alias(name, other):
                 if isinstance(parent := self.parents[node], ast.ImportFrom):
-                    module = "." * parent.level + (parent.module or "")
+                    module = self.absolute(parent.module or "", parent.level)
                     return f"{board_module(module) or module}.{name}"
                 return board_module(name) or (name if other else name.partition(".")[0])
         return ""
+
+    def absolute(self, name: str, level: int) -> str:
+        """The module that `from ..name import` means here, if `level` is the number of dots."""
+        return ".".join(filter(None, [self._package.rsplit(".", level - 1)[0], name])) if level else name
+
+    def imports(self, node: ast.AST) -> list[str]:
+        """What an import may load, from the top down: a, a.b and a.b.c for `from a.b import c`."""
+        match node, self.parents.get(node):
+            case ast.alias(name), ast.ImportFrom(module, _, level):
+                parts = [*self.absolute(module or "", level).split("."), name]
+            case (ast.alias(name) | ast.Call(ast.Name("__import__"), [ast.Constant(str(name)), *_]), _):
+                parts = name.split(".")
+            case _:
+                return []
+        return [".".join(parts[: count + 1]) for count in range(len(parts))]
+
+    def own_imports(self, node: ast.AST) -> list[tuple[str, Path]]:
+        return [(name, path) for name in self.imports(node) if (path := self.find(name))]
+
+    def find(self, module: str) -> Path | None:
+        """The user's file of a module, or the folder of a package that has no `__init__.py`."""
+        top = module.partition(".")[0]
+        return None if board_module(top) or top in _OURS else self.beside(module)
+
+    def beside(self, module: str) -> Path | None:
+        """As `find`, even if a board has a module of this name."""
+        if not all(part.isidentifier() for part in module.split(".")):
+            return None
+        for stem in (top.joinpath(*module.split(".")) for top in (self.folder, self.folder / "lib")):
+            for path in (stem / "__init__.py", stem.with_suffix(".py")):
+                # A program may be named like a module that it imports, since on a robot it is program.py.
+                if path.is_file() and (self._package or path != self.path):
+                    return path
+            if any(stem.glob("*.py")) or any(stem.glob("*/*.py")):
+                return stem
+        return None
 
     def value(self, node: ast.AST | None) -> Any:
         """What a plain expression comes to on a board, or None if only a run would tell."""
@@ -99,29 +138,34 @@ class Source:
                 names[name.id] = self._evaluate(self.meaning(name))
         return eval(compile(ast.Expression(node), "", "eval"), {"__builtins__": {}, **names})
 
-    def on_board(self, nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
-        """These nodes and all in them, but for what a board would not run, or may well not."""
+    def on_board(self, nodes: Iterable[ast.AST], in_doubt: bool = False) -> Iterator[ast.AST]:
+        """What a board runs of these nodes. `in_doubt` adds what may be meant for the desktop alone."""
         waiting = list(nodes)[::-1]
         while waiting:
             yield (node := waiting.pop())
             fields = dict(ast.iter_fields(node))
-            for name in self._passed_over(node):
+            for name in self._passed_over(node, in_doubt):
                 fields.pop(name, None)
             for field in fields.values():
-                waiting += reversed(list(self._until_the_end(field if isinstance(field, list) else [field])))
+                block = [
+                    it for it in (field if isinstance(field, list) else [field]) if isinstance(it, ast.AST)
+                ]
+                waiting += reversed(block if in_doubt else list(self._until_the_end(block)))
 
-    def _passed_over(self, node: ast.AST) -> tuple[str, ...]:
+    def _passed_over(self, node: ast.AST, in_doubt: bool) -> tuple[str, ...]:
         match node:
             case ast.If(test) | ast.IfExp(test) if (holds := self.value(test)) is not None:
                 return ("orelse",) if holds else ("body",)
+            case ast.keyword("model"):
+                return ("value",)
+            case _ if in_doubt:
+                pass
             case ast.If(test) | ast.IfExp(test) if self._asks_the_platform(test):
                 return ("body", "orelse")
             case ast.BoolOp() if self._asks_the_platform(node):
                 return ("values",)
             case ast.ExceptHandler() if self._is_for_the_desktop(node):
                 return ("type", "body")
-            case ast.keyword("model"):
-                return ("value",)
         return ("annotation", "returns")
 
     def _is_for_the_desktop(self, handler: ast.ExceptHandler) -> bool:
@@ -132,10 +176,9 @@ class Source:
             isinstance(step, ast.Import | ast.ImportFrom) for step in tried
         )
 
-    def _until_the_end(self, block: list[Any]) -> Iterator[ast.AST]:
+    def _until_the_end(self, block: list[ast.AST]) -> Iterator[ast.AST]:
         for node in block:
-            if isinstance(node, ast.AST):
-                yield node
+            yield node
             if isinstance(node, ast.If) and isinstance(node.body[-1], ast.Return):
                 holds = self.value(node.test)
                 if holds or (holds is None and self._asks_the_platform(node.test)):

@@ -1,0 +1,249 @@
+"""Projects of several files: simulated, checked, built and flashed."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from interpreters import write_folder
+from tropism.errors import ProgramError
+from tropism_host.deploy.device import open_device
+from tropism_host.project.build import build, in_library
+from tropism_host.project.check import check_project
+from tropism_host.project.programs import find_program
+from tropism_sim.rehearsal import rehearse
+from tropism_sim.testing import simulate
+
+TAIL = '\nfrom tropism import State\nSTATES = [State("roam", [go])]\n'
+GO = "def go(bot):\n    yield bot.drive(50, 50, ms=100)\n"
+BOARD = """\
+from tropism_boards import pico
+from tropism_boards.parts import Custom
+from laser import Laser
+
+BOARD = pico.BOARD.replace(sensors=dict(pico.BOARD.parts, laser_mm=Custom(lambda: Laser().read{})))
+"""
+LASER = """\
+from machine import I2C, Pin
+from micropython import const
+
+ADDRESS = const(0x29)
+
+class Laser:
+    def __init__(self):
+        self.bus = I2C(0, sda=Pin(4), scl=Pin(5))
+
+    def read(self):
+        return int.from_bytes(self.bus.readfrom_mem(ADDRESS, 0x1E, 2), "big")
+"""
+
+
+@pytest.fixture
+def folder(desk):
+    def write(files):
+        write_folder(Path(), {name: text.encode() for name, text in files.items()})
+        return Path("mine.py")
+
+    return write
+
+
+def own(files):
+    return {path for path in files if not in_library(path) and not path.startswith("tropism_data/")} - {
+        "main.py",
+        "fingerprints.json",
+    }
+
+
+def flash(desk, board, *arguments):
+    printed = desk.tropism("flash", "mine.py", "--port", board.port, "--json", *arguments)
+    return json.loads(printed.out)["boards"][0]
+
+
+PACKAGES = {
+    "mine.py": "import gaits.slow\nfrom gaits import fast\nfrom loose.deep import far\nimport shelved\n"
+    "go = gaits.slow.go\nprint(fast.SPEED, far.X, shelved.X, __import__('named').X)" + TAIL,
+    "gaits/__init__.py": "from .limits import TOP",
+    "gaits/limits.py": "TOP = 70\nprint('once')",
+    "gaits/slow.py": "from . import limits\n" + GO,
+    "gaits/fast.py": "from gaits.limits import TOP as SPEED",
+    "loose/deep/far.py": "from ..near import X",
+    "loose/near.py": "X = 1",
+    "lib/shelved.py": "X = 2",
+    "named.py": "X = 3",
+}
+
+
+def test_modules_and_packages_are_simulated_and_flashed_and_nothing_else(desk, folder):
+    unused = {"other.py": "1 // 0", "gaits/unused.py": "(", "plots.py": "import matplotlib"}
+    main = {"mine.py": PACKAGES["mine.py"] + "if __name__ == '__main__':\n    import plots"}
+    path, modules = folder(PACKAGES | unused | main), set(sys.modules)
+    result = simulate(path, minutes=0.01)
+    assert (result.prints, result.warnings) == (["once", "70 1 2 3"], [])
+    assert not {"gaits", "named"} & (set(sys.modules) - modules)
+    flash(desk, board := desk.unix_board(), "--board", "pico")
+    assert own(board.files()) == {*PACKAGES, "program.py"} - {"mine.py"}
+    with open_device(board.port) as device:
+        assert device.execute("import program") == "once\n70 1 2 3\n"
+
+
+def test_each_run_reads_the_files_afresh_and_they_share_its_chance(folder):
+    path = folder(
+        {"mine.py": "from moves import go" + TAIL, "moves.py": "import random\nprint(random.random())\n" + GO}
+    )
+    assert simulate(path, minutes=0.01).prints == simulate(path, minutes=0.01).prints
+    folder({"moves.py": "print('new')\n" + GO})
+    assert simulate(path, minutes=0.01).prints == ["new"]
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        (GO + "    1 // 0", "moves.py, line 3, in go: ZeroDivisionError"),
+        (GO + "    (", "moves.py, line 3: SyntaxError"),
+        (GO + "import random\nrandom.shuffle([])", "moves.py, line 4: a board has no random.shuffle"),
+        (GO + "from . import x", "moves.py, line 3: ImportError: a dot"),
+        (GO + "import main", "moves.py, line 3: a robot keeps the name main for itself"),
+        (GO + "import program", "program.py and mine.py would both be program.py"),
+        (GO + "open('main.py')", "moves.py, line 3: main.py does not go to the robot"),
+    ],
+)
+def test_a_mistake_in_another_file_is_named_there(desk, folder, text, told):
+    folder({"mine.py": "from moves import go" + TAIL, "moves.py": text, "main.py": "", "program.py": ""})
+    board = desk.unix_board()
+    assert told in desk.tropism("flash", "mine.py", "--board", "pico", "--port", board.port, status=1).err
+    assert board.files() == {}
+
+
+def test_slips_are_seen_across_files(folder):
+    mine = "import moves\ndef go(bot):\n    moves.go(bot)\n    yield\n" + TAIL.replace(
+        "]", "], when=moves.near", 1
+    )
+    path = folder({"mine.py": mine, "moves.py": GO + "def near(bot): bot.range_mm < 9"})
+    assert [(it.file.name, it.line) for it in check_project(path)] == [("mine.py", 3), ("moves.py", 3)]
+
+
+def test_two_folders_may_not_give_one_name_two_meanings(folder):
+    path = folder(
+        {
+            "mine.py": "import laser\n" + GO + TAIL,
+            "laser.py": "",
+            "kit/robot.py": BOARD.format(""),
+            "kit/laser.py": LASER,
+        }
+    )
+    with pytest.raises(ProgramError, match=r"robot.py, line 3: .*would both be laser.py"):
+        build(path, "kit/robot.py")
+    folder({"laser.py": LASER})
+    assert own(build(path, "kit/robot.py")) == {"program.py", "board.py", "laser.py"}
+
+
+def test_a_file_named_like_a_boards_module_is_pointed_out_and_left_behind(folder):
+    path = folder({"mine.py": "import random\nrandom.random()\n" + GO + TAIL, "random.py": "1 // 0"})
+    (finding,) = simulate(path, minutes=0.01).warnings
+    assert (finding.fatal, "random.py is not used" in finding.text) == (False, True)
+    assert own(build(path, "pico")) == {"program.py"}
+
+
+def test_a_file_that_is_only_tried_may_need_the_desktop(folder):
+    path = folder(
+        {"mine.py": "try:\n import plots\nexcept ImportError:\n pass\n" + GO + TAIL, "plots.py": "import csv"}
+    )
+    assert check_project(path) == []
+
+
+def test_what_a_later_flash_does_not_need_goes_and_the_users_own_files_stay(desk, folder):
+    theirs = {
+        "notes.py": b"theirs",
+        "loose/mine.txt": b"theirs too",
+        "named.py": b"X = 3",
+        "lib/shelved.py": b"X = 9",
+    }
+    board = desk.unix_board(theirs)
+    folder(PACKAGES)
+    assert list(flash(desk, board, "--board", "pico")["backups"]) == ["lib/shelved.py"]
+    (board.folder / "gaits/fast.py").write_bytes(b"edited on the board")
+    folder({"mine.py": "from gaits import go" + TAIL, "gaits.py": GO})
+    Path("gaits").rename("old")
+    backups = flash(desk, board)["backups"]
+    assert own(board.files()) == {"program.py", "gaits.py", "notes.py", "loose/mine.txt", "named.py"}
+    assert board.files()[backups["gaits"] + "/fast.py"] == b"edited on the board"
+    assert not (board.folder / "loose/deep").exists()
+    assert flash(desk, board)["copied"] == []
+
+
+def test_a_file_that_only_the_last_flash_put_there_does_not_count_as_the_boards(desk, folder):
+    folder({"mine.py": "from moves import go" + TAIL, "moves.py": GO})
+    flash(desk, board := desk.unix_board(), "--board", "pico")
+    Path("moves.py").unlink()
+    assert "no module moves" in desk.tropism("flash", "mine.py", "--port", board.port, status=1).err
+    assert "moves.py" in board.files()
+
+
+def test_a_build_folder_keeps_no_file_that_is_not_needed_and_loses_none_of_the_users(desk, folder):
+    folder(PACKAGES)
+    desk.tropism("build", "mine.py", "-o", "out")
+    folder({"mine.py": "from moves import go" + TAIL, "moves.py": GO, "out/moves.py": "theirs"})
+    assert "in the way" in desk.tropism("build", "mine.py", "-o", "out", status=1).err
+    Path("out/moves.py").rename("out/theirs.py")
+    desk.tropism("build", "mine.py", "-o", "out")
+    names = {"main.py", "program.py", "moves.py", "theirs.py", "fingerprints.json", "lib"}
+    assert {path.name for path in Path("out").iterdir()} == names
+
+
+def test_a_sensor_without_a_model_bars_no_correct_program(folder):
+    go = "def go(bot):\n    yield bot.drive(5000 // bot.laser_mm, 50)\n"
+    path = folder({"mine.py": go + TAIL, "robot.py": BOARD.format(""), "laser.py": LASER})
+    (finding,) = rehearse(path, "robot.py")
+    assert (finding.line, finding.fatal, "model=" in finding.text) == (2, False, True)
+    folder(
+        {
+            "mine.py": go.replace("50)", "50)\ndef stray(bot): yield bot.lazer")
+            + TAIL.replace("go]", "go, stray], reward=id")
+        }
+    )
+    with pytest.raises(ProgramError, match="no sensor lazer"):
+        rehearse(path, "robot.py")
+    folder({"mine.py": go + TAIL, "robot.py": BOARD.format(", model=lambda body: 0")})
+    with pytest.raises(ProgramError, match="ZeroDivisionError"):
+        rehearse(path, "robot.py")
+
+
+LINE = ("floor_left", "floor_right", "heading_deg")
+
+
+def uses(path):
+    return eval(re.search(rb"uses=(.*)\)", build(path, "xrp")["main.py"])[1])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("def go(bot, turn=1): yield bot.drive(turn, bot.floor)", ("floor",)),
+        ("from moves import go", ("left_mm",)),
+        ("def go(bot): bot.set('servo_1', 9); yield", ("servo_1",)),
+        ("from tropism.behaviours import follow_line as go", LINE),
+        ("from tropism.behaviours import *\ngo = follow_line", LINE),
+        ("from tropism import behaviours\ngo = behaviours.straight", ("heading_deg", "left_mm", "right_mm")),
+        ("def go(bot): yield getattr(bot, 'left' + '_mm')", None),
+        ("def go(bot): yield bot.reading(NAME)", None),
+        ("from in_the_boards_lib import go", None),
+        ("from tropism.programs.square import *\n" + GO, None),
+    ],
+)
+def test_a_build_names_all_that_its_program_may_use(folder, text, expected):
+    assert uses(folder({"mine.py": text + TAIL, "moves.py": "def go(bot): yield bot.left_mm"})) == expected
+
+
+def test_forager_pays_for_no_encoder_gyro_or_servo():
+    assert uses(find_program("forager")) == ("found_food", "range_mm")
+
+
+def test_fingerprints_follow_the_other_files(folder):
+    path = folder({"mine.py": "from moves import go" + TAIL, "moves.py": GO})
+    before = build(path, "pico")["fingerprints.json"]
+    folder({"moves.py": "# A comment.\n" + GO})
+    assert build(path, "pico")["fingerprints.json"] == before
+    folder({"moves.py": GO.replace("50, 50", "50, 60")})
+    assert build(path, "pico")["fingerprints.json"] != before
