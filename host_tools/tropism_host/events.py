@@ -122,6 +122,8 @@ class Trial(Entry, frozen=True, kw_only=True):
     end_ms: int
     start_time: float
     end_time: float
+    clues: dict[str, int] | None = None
+    """As in its `Choice`."""
 
     @property
     def waiting(self) -> bool:
@@ -138,6 +140,8 @@ class Score(Entry, frozen=True, kw_only=True):
     how: How
     source: Literal["host", "unanswered"]
     reward: float | None
+    clues: dict[str, int] | None = None
+    """As in its `Choice`."""
 
 
 class Change(Entry, frozen=True, kw_only=True):
@@ -216,6 +220,14 @@ class Print(Event, frozen=True, kw_only=True):
     text: str
 
 
+class Line(Struct, frozen=True):
+    """Tape on the floor."""
+
+    points: list[tuple[float, float]]
+    width: float
+    closed: bool
+
+
 class Scene(Event, frozen=True, kw_only=True):
     """The simulated arena, again whenever it changes. Millimetres from the bottom left corner."""
 
@@ -228,6 +240,9 @@ class Scene(Event, frozen=True, kw_only=True):
     """Obstacles: the centre's x and y, width, height."""
     food: list[tuple[float, float, float]]
     lamps: list[tuple[float, float]]
+    lines: list[Line] = []
+    box_angles_deg: list[float] = []
+    """One for each of `boxes`, anticlockwise about its centre. Empty if none is turned."""
 
 
 class Pose(Event, frozen=True, kw_only=True):

@@ -137,14 +137,14 @@ class Decoder:
         named["host_time"] = timeline.host_time(robot_ms)
         if "id" in named:
             named["id"] = f"{hello.boot}-{named['id']}"
+            names = next((state.clues for state in hello.states if state.name == named["state"]), [])
+            named["clues"] = dict(zip(names, named["clues"], strict=False)) or None
         if kind == "sense":
             readings = [value if isinstance(value, (int, float)) else None for value in named["sensors"]]
             named["sensors"] = dict(zip(hello.sensors, readings, strict=True))
         elif kind == "choose":
             if named["chance"] is not None:
                 named["chance"] /= 10_000
-            names = next((state.clues for state in hello.states if state.name == named["state"]), [])
-            named["clues"] = dict(zip(names, named["clues"], strict=False)) or None
         elif kind == "trial":
             # It is sent as its last tick begins.
             end_ms = robot_ms + hello.tick_ms

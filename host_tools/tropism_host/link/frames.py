@@ -45,6 +45,7 @@ class Frame:
 _ENTRY = {"number": Whole, "robot_ms": Whole}
 _REPORT = {"robot_ms": Whole, "number": Whole}
 _TRIAL = _ENTRY | {"id": Whole, "state": str, "behaviour": str, "how": How}
+_CLUES = {"clues": (list[int], ())}
 _LEADER = {"state": str | None, "behaviour": str | None}
 _TALLY = {"state": str, "behaviour": str, "tries": Whole, "trials": Whole}
 _TROUBLES = dict.fromkeys(["missed_ticks", "damaged_to_robot", "dropped_by_robot", "unanswered"], Whole)
@@ -52,9 +53,9 @@ _TROUBLES = dict.fromkeys(["missed_ticks", "damaged_to_robot", "dropped_by_robot
 FRAMES = {
     "start": Frame(events.Started, **_ENTRY, reason=str),
     "stop": Frame(events.Stopped, **_ENTRY, reason=str, detail=str | None),
-    "choose": Frame(events.Choice, **_TRIAL, chance=Whole | None, clues=(list[int], ())),
-    "trial": Frame(events.Trial, **_TRIAL, span_ms=Whole, outcome=Outcome, reward=Fine),
-    "score": Frame(events.Score, **_TRIAL, source=Literal["host", "unanswered"], reward=Fine),
+    "choose": Frame(events.Choice, **_TRIAL, chance=Whole | None, **_CLUES),
+    "trial": Frame(events.Trial, **_TRIAL, span_ms=Whole, outcome=Outcome, reward=Fine, **_CLUES),
+    "score": Frame(events.Score, **_TRIAL, source=Literal["host", "unanswered"], reward=Fine, **_CLUES),
     "change": Frame(events.Change, **_ENTRY, state=str),
     "freeze": Frame(events.Freeze, **_ENTRY, frozen=bool),
     "force": Frame(events.Force, **_ENTRY, state=str, behaviour=str | None),
