@@ -5,7 +5,7 @@ import pytest
 from bench import Bench, steady
 from tropism import HOST, UCB1, State
 from tropism.link import wire
-from tropism_host.events import Entry, Hello, Lost, Note, Sense, Trial
+from tropism_host.events import Choice, Entry, Hello, Lost, Note, Score, Sense, Trial
 from tropism_host.link.client import Client
 
 
@@ -154,3 +154,18 @@ def test_a_booting_simulator_is_a_sign_of_life_and_a_print_is_not():
     client.receive(b"hello\r\n", 0)
     assert client.heard == 0
     assert (client.receive(wire.encode("-", ("booting",)), 0), client.heard) == ([], 1)
+
+
+def test_clues_come_by_name_and_a_long_description_comes_whole():
+    clues = ["range_mm", "floor", ("side", lambda bot: -7)]
+    arms = [(name, steady(10)) for name in "abcdefgh"]
+    line = Line(Bench([State("s", arms, trial_ms=100, reward=HOST, clues=clues)], started=False))
+    shared = list(line.robot.policy().dump()[0])
+    (state,) = line.run().client.hello.states
+    assert (state.clues, state.shared) == (["range_mm", "floor", "side"], shared)
+    line.client.start()
+    trial = line.run().seen(Trial)[0]
+    line.robot.board.floor = 900
+    line.client.reward(trial, 730)
+    events = [line.run(20).seen(kind)[0] for kind in (Choice, Trial, Score)]
+    assert [event.clues for event in events] == 3 * [{"range_mm": 1000, "floor": 0, "side": -7}]

@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import signal
@@ -9,7 +10,7 @@ import pytest
 
 from pupil import ARMS, address_in, credited, launch, overhear, press_button, pupil
 from served import serve, until
-from tropism import State
+from tropism import HOST, State
 from tropism_host import cli
 from tropism_host.events import Score, Stopped
 from tropism_host.link.session import Session
@@ -338,3 +339,18 @@ def test_a_signal_stops_the_robot_and_the_child(robot, script, name):
     assert not robot.runtime.running
     assert out.startswith(f"Rewards: {len(credited(robot.entries))} credited")
     assert "Traceback" not in err
+
+
+def test_a_child_sees_each_trials_clues_and_teaches_a_rule(tmp_path, reward, script):
+    source = """
+for _, t in zip(range(120), trials):
+    print(1000 if (t["behaviour"] == "a") == (t["clues"]["side"] < 0) else 0)
+"""
+    sides = itertools.cycle([-300, 200, 400, -100, -250, 150, 350])
+    state = State(
+        "learn", ARMS[:2], trial_ms=200, reward=HOST, clues=["floor", ("side", lambda bot: next(sides))]
+    )
+    with serve([state], address_in(tmp_path)) as served:
+        result = reward(served.address, "--exec", script(source))
+    assert (result.status, result.counts) == (0, {"credited": 120})
+    assert [served.bench.policy().best([0, side]) for side in (-200, 300)] == [0, 1]
