@@ -108,6 +108,9 @@ class Policy:
     A subclass overrides `_choose`, and as needed `_learn`, `_refresh`, `_saved` and `_adopt`.
     """
 
+    uses_clues = False  # whether the constructor takes `clues`
+    clues = 0  # how many readings `select` and `update` take
+
     def __init__(self, arms: int, rewards: "Sequence[int]" = (0, 1000), seed: int = 0) -> None:
         self.name = type(self).__name__
         self.arms = whole("arms", arms, 1, 64)
@@ -132,7 +135,12 @@ class Policy:
     @classmethod
     def using(cls, **parameters: "Any") -> "Callable[..., Self]":
         """This policy with `parameters` filled in, for a state's `policy=`."""
-        return lambda arms, rewards=(0, 1000), seed=0: cls(arms, rewards, seed, **parameters)
+
+        def make(arms: int, rewards: "Sequence[int]" = (0, 1000), seed: int = 0, clues: int = 0) -> "Self":
+            given = dict(parameters, clues=clues) if clues and cls.uses_clues else parameters
+            return cls(arms, rewards, seed, **given)
+
+        return make
 
     @micropython.viper
     def select(self) -> int:
@@ -175,13 +183,16 @@ class Policy:
             words[row + _SCORE] = mean + move
         return None
 
-    def credit(self, arm: int, fine: int) -> None:
+    def credit(self, arm: int, fine: int, readings: "Sequence[int] | None" = None) -> None:
         """`update`, with the reward in thousandths."""
         self._row(arm)
         fine = whole("a reward in thousandths", fine, self.rewards[0] * 1000, self.rewards[1] * 1000)
         self.words[_FRACTION] = fine % 1000
         try:
-            self.update(arm, fine // 1000)
+            if self.clues:
+                self.update(arm, fine // 1000, readings)  # type: ignore[call-arg]
+            else:
+                self.update(arm, fine // 1000)
         finally:
             self.words[_FRACTION] = 0
 

@@ -18,8 +18,9 @@ _MOST_REPLAYED = const(100)
 
 
 class _Adopted(Policy):
-    def __init__(self, own: "Any", arms: int, rewards: "Sequence[int]") -> None:
+    def __init__(self, own: "Any", arms: int, rewards: "Sequence[int]", clues: int) -> None:
         super().__init__(arms, rewards)
+        self.clues = clues
         self.name = type(own).__name__
         self.own = own
         self._settings["own"] = 1
@@ -28,14 +29,20 @@ class _Adopted(Policy):
         self._carried = [500] * arms
 
     def _choose(self) -> int:
-        arm = whole("the result of %s.select()" % self.name, self.own.select(), 0, self.arms - 1)
+        arm = whole("the result of %s.select()" % self.name, self._ask(), 0, self.arms - 1)
         return _ROWS + arm * _ROW
 
     def _learn(self, row: int, level: int) -> object:
         arm = (row - _ROWS) // _ROW
         fine = self._fine(level) + self._carried[arm]
         self._carried[arm] = fine % 1000
-        return self.own.update(arm, self.rewards[0] + fine // 1000)
+        return self._tell(arm, self.rewards[0] + fine // 1000)
+
+    def _ask(self) -> object:
+        return self.own.select()
+
+    def _tell(self, arm: int, reward: int) -> object:
+        return self.own.update(arm, reward)
 
     def _adopt(self, rows: "list[int]") -> None:
         words = self.words
@@ -47,8 +54,32 @@ class _Adopted(Policy):
                     self._learn(row, words[row + _MEAN])
 
 
-def adopt(own: "Any", arms: int, rewards: "Sequence[int]") -> Policy:
-    """Wrap an object that has only `select()` and `update(arm, reward)`.
+class _AdoptedWithClues(_Adopted):
+    def select(self, readings: "Sequence[int]") -> int:  # type: ignore[override]
+        self._readings = readings
+        return Policy.select(self)
+
+    def update(self, arm: int, reward: int, readings: "Sequence[int]") -> None:  # type: ignore[override]
+        self._readings = readings
+        Policy.update(self, arm, reward)
+
+    def best(self, readings: "Sequence[int]") -> int:
+        if hasattr(self.own, "best"):
+            return whole("the result of %s.best()" % self.name, self.own.best(readings), 0, self.arms - 1)
+        return max(range(self.arms), key=lambda arm: (self.count(arm) > 0, self.fine_mean(arm) or 0))
+
+    def _ask(self) -> object:
+        return self.own.select(list(self._readings))
+
+    def _tell(self, arm: int, reward: int) -> object:
+        return self.own.update(arm, reward, list(self._readings))
+
+    def _adopt(self, rows: "list[int]") -> None:
+        """A mean has no readings to be told with."""
+
+
+def adopt(own: "Any", arms: int, rewards: "Sequence[int]", clues: int = 0) -> Policy:
+    """Wrap an object that has only `select()` and `update(arm, reward)`. With `clues`, both get the readings too.
 
     It gets whole rewards, with each fraction carried over to that arm's next. Its tallies are saved,
     and on loading it is told each arm's mean as often as the arm was scored, up to 100 times.
@@ -59,4 +90,4 @@ def adopt(own: "Any", arms: int, rewards: "Sequence[int]") -> Policy:
                 "a policy needs select() and update(arm, reward), and %s has no %s"
                 % (type(own).__name__, method)
             )
-    return _Adopted(own, arms, rewards)
+    return (_AdoptedWithClues if clues else _Adopted)(own, arms, rewards, clues)

@@ -28,11 +28,15 @@ class PolicyFactory:
     file: Path | None
     parameters: Mapping[str, Any]
 
-    def __call__(self, arms: int, rewards: Sequence[int] = (0, 1000), seed: int = 0) -> Any:
+    def __call__(self, arms: int, rewards: Sequence[int] = (0, 1000), seed: int = 0, clues: int = 0) -> Any:
+        """Only a policy that has the parameter `clues` is given them."""
+        make = self.find()
+        wanted = {"clues": clues} if clues and "clues" in inspect.signature(make).parameters else {}
         try:
-            return self.find()(arms, rewards=rewards, seed=seed, **self.parameters)
+            policy = make(arms, rewards=rewards, seed=seed, **{**self.parameters, **wanted})
         except (TypeError, ValueError) as error:
             raise TropismError(f"policy {self.text}: {error}") from error
+        return policy
 
     def find(self) -> Callable[..., Any]:
         found: Callable[..., Any] = (
