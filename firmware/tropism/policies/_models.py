@@ -5,7 +5,8 @@ they slope along all. Each has a say by its evidence. Where a step clearly wins,
 and the first three compete again on each side, so two clues can matter together.
 """
 
-from tropism.native import const, micropython, ptr8, ptr32
+from tropism.native import const, micropython, ptr32
+from tropism.native import ptr32 as ptr8
 from tropism.policies._plane import Plane
 from tropism.policies._profile import Profile
 from tropism.policies._roots import log

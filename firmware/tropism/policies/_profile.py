@@ -5,7 +5,8 @@ Means are in sixteenths of a scaled reward, and certainties in 1/256 of a trial.
 logarithm of how much likelier the rewards are than with one bin, in sixteenths of a bit.
 """
 
-from tropism.native import const, micropython, ptr8, ptr32
+from tropism.native import const, micropython, ptr32
+from tropism.native import ptr32 as ptr8
 from tropism.policies._window import Window, zeros
 
 _SLOTS = const(256)

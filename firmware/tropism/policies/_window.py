@@ -7,7 +7,8 @@ at most _FULL either way. Everything else follows exactly from the trials and th
 
 from array import array
 
-from tropism.native import const, micropython, ptr8, ptr32
+from tropism.native import const, micropython, ptr32
+from tropism.native import ptr32 as ptr8
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:

@@ -286,7 +286,7 @@ class Contextual(Policy):
         if trials and int(window.only_failed(arm)):
             # It may be hit or miss, which the others' noise says nothing of.
             lowest = int(window.nth(rewards, 0))
-            prize = 4 * (int(window.nth(rewards, window.count - 1)) - lowest)
+            prize = 4 * (int(window.nth(rewards, int(window.count) - 1)) - lowest)
             room = ptr32(self.words)[_SPAN] - lowest
             doubt = (int(log(window.count)) - int(log(trials + 1)) >> 18) + 20
             hope = ((prize if prize < room else room) >> 8) * doubt // (trials + 1 + waiting)
