@@ -1,23 +1,19 @@
-"""The arena tables of docs/simulator.md and docs/policies.md: python benchmarks/worlds.py [WORLD ...]
+"""The tables of docs/worlds.md and docs/policies.md: python benchmarks/worlds.py [--seeds N] [WORLD ...]
 
-Finds per trial ± standard error between seeds, for `forager` over 30 minutes. About ten minutes of one
-core for each world.
+Finds per trial ± standard error between seeds, for `forager` over 30 minutes. A run takes about three
+seconds of one core, and a world takes 15 runs and 5 more for each seed.
 """
 
-import sys
-from collections import Counter
+import argparse
 from statistics import fmean, stdev
 from typing import Any
 
 from tropism.programs.forager import STATES
-from tropism_host.files import shipped_names
-from tropism_sim.arena.world_file import SHIPPED
 from tropism_sim.testing import Result, simulate
 
 STATE = "forage"
-SEEDS = 20
 FIXED_SEEDS = 3
-LEARNING_WORLDS = ("paper", "meadow")
+WORLDS = ("paper", "meadow", "predator", "changing")
 POLICIES = ("adaptive-ucb", "epsilon-greedy", "ucb1", "uniform")
 
 
@@ -53,24 +49,25 @@ def measure_fixed(world: str) -> str:
     return max(overall, key=overall.__getitem__)
 
 
-def measure(world: str) -> None:
+def measure(world: str, seeds: int) -> None:
     print(f"{world}, always playing one behaviour, {FIXED_SEEDS} seeds")
     best = measure_fixed(world)
-    print(f"{world}, {SEEDS} seeds")
-    ceiling = finds(runs(world, SEEDS, force={STATE: best}))
+    if not seeds:
+        return
+    print(f"{world}, {seeds} seeds")
+    ceiling = finds(runs(world, seeds, force={STATE: best}))
     print(f"  always {best:8} {earnings(ceiling)}")
-    earned = {policy: finds(runs(world, SEEDS, policy=policy)) for policy in POLICIES}
+    earned = {policy: finds(runs(world, seeds, policy=policy)) for policy in POLICIES}
     chance = fmean(earned["uniform"])
     for policy, means in earned.items():
         closed = (fmean(means) - chance) / (fmean(ceiling) - chance)
         print(f"  {policy:15} {earnings(means)}  {closed:.0%} of the gap")
-    if world in LEARNING_WORLDS:
-        shipped = runs(world, SEEDS)
-        favourites = Counter(result.favourite(STATE) for result in shipped)
-        print(f"  as shipped      {earnings(finds(shipped))}  played most: {dict(favourites)}")
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or shipped_names(SHIPPED, ".toml"):
-        measure(name)
-        sys.stdout.flush()
+    parser = argparse.ArgumentParser()
+    parser.add_argument("worlds", nargs="*", default=WORLDS)
+    parser.add_argument("--seeds", type=int, default=20, help="for the policies; 0 leaves them out")
+    arguments = parser.parse_args()
+    for name in arguments.worlds:
+        measure(name, arguments.seeds)

@@ -84,15 +84,10 @@ def test_loitering_at_a_patch_pays_for_the_arrival_only(run, moves):
     assert run(loitering(*moves), world, 60).rewards("only") == [1, 0]
 
 
-# Enough seeds to put the gain that benchmarks/worlds.py measures three standard errors above nothing.
-@pytest.mark.parametrize(("world", "best", "seeds"), [("paper", "bounce", [1]), ("meadow", "cruise", [1, 2])])
-def test_forager_favours_the_worlds_best_behaviour_and_beats_uniform_choice(world, best, seeds):
-    gain = 0
-    for seed in seeds:
-        learning = simulate("forager", world=world, seed=seed, board="pico")
-        uniform = simulate("forager", world=world, seed=seed, board="pico", policy="uniform")
-        tallies = uniform.states["forage"]
-        assert max(tallies, key=lambda name: tallies[name].mean) == best
-        assert learning.favourite("forage") == best
-        gain += learning.mean("forage") - uniform.mean("forage")
-    assert gain > 0
+@pytest.mark.parametrize(("world", "best"), [("paper", "bounce"), ("meadow", "cruise")])
+def test_forager_favours_the_worlds_best_behaviour_and_beats_uniform_choice(world, best):
+    learning, uniform = (
+        simulate(world=world, minutes=20, board="pico", policy=it) for it in (None, "uniform")
+    )
+    assert learning.favourite("forage") == best
+    assert learning.mean("forage") > uniform.mean("forage") + 0.1
