@@ -1,6 +1,5 @@
 """Boards for the host's tools to talk to, each on a pty that the test has made."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -21,6 +20,27 @@ from tropism_sim.endpoint import open_endpoint
 
 SERIAL_BUFFER = 4096
 STEP_MS = 2
+# A board file, with room for more arguments to its `Custom`, and the I2C driver laser.py that it imports.
+LASER_BOARD = """\
+from tropism_boards import pico
+from tropism_boards.parts import Custom
+from laser import Laser
+
+BOARD = pico.BOARD.replace(sensors=dict(pico.BOARD.parts, laser_mm=Custom(lambda: Laser().read{})))
+"""
+LASER = """\
+from machine import I2C, Pin
+from micropython import const
+
+ADDRESS = const(0x29)
+
+class Laser:
+    def __init__(self):
+        self.bus = I2C(0, sda=Pin(4), scl=Pin(5))
+
+    def read(self):
+        return int.from_bytes(self.bus.readfrom_mem(ADDRESS, 0x1E, 2), "big")
+"""
 
 
 def memory_of(trials, name="spiral"):

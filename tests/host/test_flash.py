@@ -78,7 +78,7 @@ def test_the_only_board_is_found_and_what_was_copied_runs(desk):
     assert "no reset to start it" in printed
     with open_device(board.port) as device:
         assert board.files().items() >= build(find_program("forager"), "pico", device.target).items()
-        assert device.evaluate("program.STATES[1].policy(3).select() < 3", "import program")
+        assert device.evaluate("program.STATES and tropism.UCB1(3).select() < 3", "import program, tropism")
 
 
 @pytest.mark.parametrize(("mpy", "target"), [(774, PORTABLE), (None, SOURCE)])

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from interpreters import write_folder
+from stand_ins import LASER, LASER_BOARD
 from tropism.errors import ProgramError
 from tropism_host.deploy.device import open_device
 from tropism_host.project.build import build, in_library
@@ -18,26 +19,6 @@ from tropism_sim.testing import simulate
 
 TAIL = '\nfrom tropism import State\nSTATES = [State("roam", [go])]\n'
 GO = "def go(bot):\n    yield bot.drive(50, 50, ms=100)\n"
-BOARD = """\
-from tropism_boards import pico
-from tropism_boards.parts import Custom
-from laser import Laser
-
-BOARD = pico.BOARD.replace(sensors=dict(pico.BOARD.parts, laser_mm=Custom(lambda: Laser().read{})))
-"""
-LASER = """\
-from machine import I2C, Pin
-from micropython import const
-
-ADDRESS = const(0x29)
-
-class Laser:
-    def __init__(self):
-        self.bus = I2C(0, sda=Pin(4), scl=Pin(5))
-
-    def read(self):
-        return int.from_bytes(self.bus.readfrom_mem(ADDRESS, 0x1E, 2), "big")
-"""
 
 
 @pytest.fixture
@@ -129,7 +110,7 @@ def test_two_folders_may_not_give_one_name_two_meanings(folder):
         {
             "mine.py": "import laser\n" + GO + TAIL,
             "laser.py": "",
-            "kit/robot.py": BOARD.format(""),
+            "kit/robot.py": LASER_BOARD.format(""),
             "kit/laser.py": LASER,
         }
     )
@@ -194,7 +175,7 @@ def test_a_build_folder_keeps_no_file_that_is_not_needed_and_loses_none_of_the_u
 
 def test_a_sensor_without_a_model_bars_no_correct_program(folder):
     go = "def go(bot):\n    yield bot.drive(5000 // bot.laser_mm, 50)\n"
-    path = folder({"mine.py": go + TAIL, "robot.py": BOARD.format(""), "laser.py": LASER})
+    path = folder({"mine.py": go + TAIL, "robot.py": LASER_BOARD.format(""), "laser.py": LASER})
     (finding,) = rehearse(path, "robot.py")
     assert (finding.line, finding.fatal, "model=" in finding.text) == (2, False, True)
     folder(
@@ -205,12 +186,17 @@ def test_a_sensor_without_a_model_bars_no_correct_program(folder):
     )
     with pytest.raises(ProgramError, match="no sensor lazer"):
         rehearse(path, "robot.py")
-    folder({"mine.py": go + TAIL, "robot.py": BOARD.format(", model=lambda body: 0")})
+    folder({"mine.py": go + TAIL, "robot.py": LASER_BOARD.format(", model=lambda body: 0")})
     with pytest.raises(ProgramError, match="ZeroDivisionError"):
         rehearse(path, "robot.py")
 
 
 LINE = ("floor_left", "floor_right", "heading_deg")
+
+
+@pytest.mark.parametrize("lab", ["line_follower", "square"])
+def test_the_labs_pass_the_rehearsal(lab):
+    assert rehearse(find_program(lab), "xrp") == []
 
 
 def uses(path):

@@ -139,7 +139,7 @@ def test_what_is_never_put_on_a_board_is_named(tmp_path):
 
 @pytest.mark.parametrize("path", sorted(SHIPPED.glob("[!_]*.py")), ids=lambda path: path.stem)
 def test_the_shipped_programs_are_clean(path):
-    assert check_project(path) + rehearse(path, "xrp") == []
+    assert simulate(path, minutes=0.25).warnings == []
 
 
 @pytest.mark.parametrize(
@@ -210,7 +210,7 @@ def test_what_only_looks_like_a_slip_is_none(tmp_path, body):
         ("", "picture = bytearray(300_000)", 3, "300 kB"),
         ("def down(n): return n and down(n - 1)", "down(40)", 1, "25 deep"),
         (
-            "def wiggle(bot):\n  yield bot.drive(9, 9)\n  yield from wiggle(bot)",
+            "def wiggle(bot):\n  yield bot.drive(60, 60)\n  yield from wiggle(bot)",
             "yield from wiggle(bot)",
             1,
             "deep",

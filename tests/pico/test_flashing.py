@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from rig import Rig, only_in_a_sweep
-from stand_ins import memory_of, plugged_in
+from stand_ins import LASER, LASER_BOARD, memory_of, plugged_in
 from tropism.errors import TropismError
 from tropism_host.deploy import device as device_module
 from tropism_host.deploy import greeting
@@ -77,6 +77,32 @@ def test_forager_replaces_a_foreign_program_and_is_flashed_over_while_it_drives(
     assert pico.watchdog_resets == 2  # the two that were asked for
     assert not rig.duties()
     assert memories.parse(pico.files()[PATH])["forage"]["behaviours"]["spiral"]["trials"] == 7
+
+
+@only_in_a_sweep
+@pytest.mark.timeout(3600)
+def test_two_files_a_board_file_and_a_driver_are_checked_and_flashed_and_read_their_sensor(desk, boot_pico):
+    project = {
+        "mine.py": "from tropism import State\nfrom moves import go\nSTATES = [State('roam', [go])]",
+        "moves.py": "def go(bot):\n    yield bot.drive(0, 0)\n    print('near', 90_000 // bot.laser_mm)",
+        "robot.py": LASER_BOARD.format(", pins=(4, 5)"),
+        "laser.py": LASER,
+    }
+    for name, text in project.items():
+        Path(name).write_text(text, encoding="utf-8")
+    pico = boot_pico(library(RP2040))
+    pico.i2c[0].devices[0x29] = registers = bytearray(256)
+    registers[0x1E:0x20] = (300).to_bytes(2)
+    with plugged_in(pico, Path("pico")) as port:
+        checked = desk.tropism("check", "--board", "robot.py", "--port", port, "--json").out
+    assert json.loads(checked)["sensors"]["laser_mm"] == 300
+
+    assert flash(desk, pico, "mine.py", "--board", "robot.py")["greeted"]
+    registers[0x1E:0x20] = (450).to_bytes(2)
+    pico.set_pin(20, False)
+    pico.run(60)
+    pico.set_pin(20, None)
+    pico.read_until(b"near 200", 2000)
 
 
 @only_in_a_sweep

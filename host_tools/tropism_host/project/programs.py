@@ -14,12 +14,9 @@ FIRMWARE = Path(tropism.__file__).parent
 SHIPPED = FIRMWARE / "programs"
 BEHAVIOURS = FIRMWARE / "behaviours"
 _IMPORT_CURE = ". This file is read on the desktop too: check the name, or put that module's file beside it."
-_DESKTOP_PACKAGES = (Path(__file__).parents[1], Path(find_spec("tropism_sim").origin).parent)  # type: ignore[union-attr, arg-type]
-_NOT_THE_USERS = (
-    FIRMWARE,
-    *_DESKTOP_PACKAGES,
-    *(Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib")),
-)
+_PACKAGES = [find_spec(f"tropism{ending}") for ending in ("", "_boards", "_host", "_sim")]
+_NOT_THE_USERS = [Path(package.origin).parent for package in _PACKAGES if package and package.origin]
+_NOT_THE_USERS += [Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib")]
 
 
 def find_program(name_or_path: str | Path) -> Path:
