@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from tropism_host.project.fingerprints import fingerprints
+
 from tropism.errors import ProgramError, traceback_text
 from tropism.runtime import Runtime
 from tropism.state import State
@@ -98,9 +100,12 @@ class DesktopRobot(SimulatedRobot):
         if memory and memory_path:
             write_file(memory_path, memory)
         states = self._loader.load_program(program) if isinstance(program, Path) else list(program)
+        known = fingerprints(program) if memory_path and isinstance(program, Path) else None
         try:
             simulated = SimulatedBoard(self.arena, self)
-            self._runtime = Runtime(self._edited(states), simulated, scenario.seed, boot, memory_path)
+            self._runtime = Runtime(
+                self._edited(states), simulated, scenario.seed, boot, memory_path, fingerprints=known
+            )
         except (Exception, SystemExit) as error:
             raise explain(error, scenario.path) from error
         self._printer = self._runtime.print

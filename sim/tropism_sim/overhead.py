@@ -1,6 +1,6 @@
 """The arena from above, as events."""
 
-from tropism_host.events import Pose, Scene
+from tropism_host.events import Line, Pose, Scene
 from tropism_sim.arena.physics import Arena
 
 
@@ -27,4 +27,6 @@ def scene(arena: Arena, now: float) -> Scene:
         boxes=[(box.x_mm, box.y_mm, box.width_mm, box.height_mm) for box in world.box],
         food=[(food.x_mm, food.y_mm, food.radius_mm) for food in arena.food],
         lamps=[(lamp.x_mm, lamp.y_mm) for lamp in world.lamp],
+        lines=[Line(list(line.points_mm), line.width_mm, line.closed) for line in world.line],
+        box_angles_deg=[box.angle_deg for box in world.box],
     )

@@ -42,6 +42,8 @@ class Simulation(ExitStack):
         self.history = History()
         self.listeners: list[Callable[[AnyEvent], None]] = []
         """Each gets every event, after the history."""
+        self.after_step: Callable[[list[AnyEvent]], None] | None = None
+        """For a host that must answer at once: it gets the robot's events after each of its least steps."""
         self.client = Client(real_pace=endpoint is None)
         self._endpoint = endpoint
         self._began = time.time()
@@ -91,7 +93,8 @@ class Simulation(ExitStack):
             raise
         except Exception as error:
             if not isinstance(error, ProgramError):
-                self.listeners.clear()  # A recorder on a full disk must not cost what was learned.
+                # A recorder on a full disk must not cost what was learned.
+                self.listeners, self.after_step = [], None
             self.stop()
             raise
         self.stop()
@@ -120,8 +123,9 @@ class Simulation(ExitStack):
         """Stop the robot, which saves its memory, and hear it out. No host can start it again."""
         self._stopping = True
         if not (self.robot.booting or self.robot.at_prompt):
-            self.obey(self.client.stop())
-            self.advance(2 * POSE_MS)
+            for _ in range(2):  # The second saves what the last trial's reward has taught.
+                self.obey(self.client.stop())
+                self.advance(POSE_MS)
         if self._memory:
             self._memory.keep(self.robot.files())
 
@@ -144,7 +148,7 @@ class Simulation(ExitStack):
             self.advance(self.robot.step_ms)
 
     def _exchange(self, ms: float) -> list[AnyEvent]:
-        arena, client, endpoint = self.arena, self.client, self._endpoint
+        arena, robot, client, endpoint = self.arena, self.robot, self.client, self._endpoint
         end_ms = arena.time_ms + ms
         events: list[AnyEvent] = []
         while True:
@@ -158,11 +162,13 @@ class Simulation(ExitStack):
             if arena.time_ms >= end_ms:
                 return events
             heard = client.to_send(arena.time_ms / 1000) + (self._hear_host(endpoint) if endpoint else b"")
-            said = self.robot.run(min(end_ms, self._pose_due_ms) - arena.time_ms, heard)
+            span_ms = robot.step_ms if self.after_step else min(end_ms, self._pose_due_ms) - arena.time_ms
+            said = robot.run(span_ms, heard)
             if endpoint:
                 endpoint.send(said)
-            if said:
-                events += client.receive(said, now)
+            events += (news := client.receive(said, now) if said else [])
+            if self.after_step:
+                self.after_step(news)
 
     def _hear_host(self, endpoint: Endpoint) -> bytes:
         heard = endpoint.read()

@@ -16,6 +16,7 @@ from tropism_host.project.findings import Finding
 from tropism_host.project.policy_names import parse_policy
 from tropism_host.project.programs import find_program
 from tropism_sim.arena.world_file import DEFAULT_WORLD
+from tropism_sim.camera import Camera, Pose, Teacher, Travel
 from tropism_sim.scenario import Edit, PolicyMaker, Scenario
 from tropism_sim.simulation import Simulation
 
@@ -28,30 +29,29 @@ class Tally(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """A trial that ended at `minute`. Its reward is None if the robot did not score it."""
+    """A trial that ended at `minute`. Its reward is None if it was not scored."""
 
     minute: float
     state: str
     behaviour: str
     reward: float | None
+    seconds: float
+    """How long it lasted."""
+    clues: dict[str, int] | None
 
 
 @dataclass
-class Result:
+class Result(Travel):
     states: dict[str, dict[str, Tally]] = field(default_factory=dict)
     trials: list[Trial] = field(default_factory=list, repr=False)
-    path: list[tuple[float, float]] = field(default_factory=list, repr=False)
-    """The robot's position in millimetres, five times a second."""
+    poses: list[Pose] = field(default_factory=list, repr=False)
+    """Five a second."""
     prints: list[str] = field(default_factory=list, repr=False)
     catches: int = 0
     """How often a predator caught the robot."""
     clamped: Counter[str] = field(default_factory=Counter)
     """By state, the trials whose reward lay outside its range."""
     warnings: list[Finding] = field(default_factory=list)
-
-    @property
-    def distance_mm(self) -> float:
-        return sum(map(math.dist, self.path, self.path[1:]))
 
     def favourite(self, state: str) -> str:
         """The behaviour with the most scored trials."""
@@ -78,31 +78,37 @@ def simulate(
     board: str | Path | Chassis | None = None,
     policy: str | PolicyMaker | None = None,
     force: Mapping[str, str] | None = None,
+    teacher: Teacher | None = None,
     edit: Edit | None = None,
     memory: str | Path | None = None,
     on: Literal["desktop", "pico"] = "desktop",
+    image: str | Path | None = None,
 ) -> Result:
     """Do what `tropism sim` does. `force={"forage": "spiral"}` makes that state play only that behaviour.
 
+    `teacher` scores each trial of a `HOST` state from the robot's true path, as a camera would.
     A mistake in the program, the world or the board raises a TropismError that says where it is.
     """
     if on not in ("desktop", "pico"):
         raise TropismError(f'A program runs on "desktop" or on "pico", not on {on!r}.')
     program = find_program(program) if isinstance(program, str | Path) else program
     policy = parse_policy(policy) if isinstance(policy, str) else policy
-    scenario = Scenario(
-        program, world, board, seed, policy, edit, Path(memory) if memory else None, on == "pico"
-    )
+    memory, image = (Path(path) if path else None for path in (memory, image))
+    scenario = Scenario(program, world, board, seed, policy, edit, memory, on == "pico", image)
     result = Result(warnings=scenario.check())
 
     def note(event: events.AnyEvent) -> None:
         if isinstance(event, events.Pose):
-            result.path.append((event.x, event.y))
+            result.poses.append(Pose(event.robot_ms / 1000, event.x, event.y, math.degrees(event.heading)))
         elif isinstance(event, events.Print):
             result.prints.append(event.text)
+        elif isinstance(event, events.Trial) and event.outcome != "abandoned":
+            ended.append(event)
 
+    ended: list[events.Trial] = []
     with Simulation(scenario) as simulation:
         simulation.listeners.append(note)
+        camera = Camera(simulation, teacher) if teacher else None
         simulation.boot()
         for state, behaviour in (force or {}).items():
             simulation.client.force(state, behaviour)  # It arrives with the start.
@@ -110,11 +116,10 @@ def simulate(
     history = simulation.history
     for name, learned in history.states.items():
         result.states[name] = {key: Tally(it.trials, it.mean) for key, it in learned.tallies.items()}
-    ended = [it for it in history.trials.values() if it.end_ms is not None and it.outcome != "abandoned"]
-    result.trials = sorted(
-        (Trial((it.end_ms or 0) / 60_000, it.state, it.behaviour, it.reward) for it in ended),
-        key=lambda trial: trial.minute,
-    )
-    result.catches, result.clamped = simulation.arena.catches, history.outcomes("clamped")
+    for it in ended:
+        reward, seconds = history.trials[it.id].reward, (it.end_ms - it.start_ms) / 1000
+        result.trials.append(Trial(it.robot_ms / 60_000, it.state, it.behaviour, reward, seconds, it.clues))
+    result.catches = simulation.arena.catches
+    result.clamped = history.outcomes("clamped") + (camera.clamped if camera else Counter())
     result.warnings += [it for it in simulation.robot.findings() if it not in result.warnings]
     return result

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tropism_host import cli, connect
-from tropism_host.events import Scene, Trial
+from tropism_host.events import Line, Scene, Trial
 from tropism_host.project.programs import find_program
 from tropism_host.runs.memories import read_memory
 from tropism_host.runs.recording import Recording
@@ -122,6 +122,36 @@ def test_a_memory_is_saved_when_the_robot_saves_and_a_second_run_is_refused(trop
         first.advance(140_000)
         assert trials_in("m.json") > 20
         assert "Another run is using m.json" in tropism("sim --memory m.json", status=1).err
+
+
+def test_an_edited_behaviour_is_relearned_and_the_rest_is_kept(tropism):
+    source = (
+        "from tropism import UCB1, State\nfrom tropism.behaviours import cruise\n"
+        "def mine(bot):\n    yield bot.drive({}, 50)\n"
+        "STATES = [State('go', [cruise, mine], trial_ms=600, policy=UCB1, reward=lambda bot: 5)]"
+    )
+    runs = []
+    for effort in ("10", "10  ", "90"):
+        Path("p.py").write_text(source.format(effort))
+        runs.append(json.loads(tropism("sim p.py --minutes 0.1 --memory m.json --json").out))
+    assert [run["remembered"].get("go") for run in runs] == [None, 10, 10]
+    assert [any("mine" in note for note in run["notes"]) for run in runs] == [False, False, True]
+
+
+@pytest.mark.parametrize(("policy", "name"), [("", "Contextual"), ("--policy ucb1", "UCB1")])
+def test_any_policy_runs_a_state_with_clues(tropism, policy, name):
+    Path("p.py").write_text(PUPIL.replace("=HOST", "=lambda bot: 1").format("clues=['range_mm']"))
+    assert json.loads(tropism(f"sim p.py --minutes 0.1 --json {policy}").out)["policies"] == {"trick": name}
+
+
+def test_a_scene_has_the_worlds_lines_and_turned_boxes(tropism):
+    Path("w.toml").write_text(
+        "width_mm=2000\nheight_mm=2000\nline=[{points_mm=[[100,100],[900,100]],width_mm=19}]\n"
+        "box=[{x_mm=300,y_mm=1600,width_mm=200,height_mm=50,angle_deg=30}]"
+    )
+    tropism("sim --minutes 0.01 --world w.toml --record run.mcap")
+    (scene,) = (event for event in Recording("run.mcap") if isinstance(event, Scene))
+    assert (scene.lines, scene.box_angles_deg) == ([Line([(100, 100), (900, 100)], 19, False)], [30])
 
 
 def test_silence_teaches_nothing_while_no_host_listens(tropism):

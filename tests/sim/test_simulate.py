@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from tropism import State
+from tropism import HOST, State
 from tropism.behaviours import bounce, cruise
 from tropism.errors import ProgramError, TropismError
 from tropism_boards.parts import Analogue
+from tropism_host.runs.memories import read_memory, tallies
 from tropism_sim import supervisor
 from tropism_sim.board import FULLY_EQUIPPED
 from tropism_sim.testing import simulate
@@ -192,6 +193,65 @@ def test_two_seconds_on_a_programs_clock_are_two_simulated_seconds(program, star
     assert trips_the_watchdog == ([] if "yield" in each_time else [6])
 
 
+def test_a_teacher_scores_a_host_state_from_the_true_path(tmp_path):
+    def headway(trial):
+        return math.dist(trial.path[0], trial.path[-1])
+
+    gaits = DOCS.parent / "examples/gaits.py"
+    result = simulate(gaits, world="meadow", minutes=4, teacher=headway, memory=tmp_path / "m.json")
+    learned = result.states["travel"]
+    assert result.favourite("travel") == "cruise"
+    assert learned["pirouette"].mean < 100 < 300 < learned["cruise"].mean
+    assert None not in [trial.reward for trial in result.trials if trial.state == "travel"]
+    assert tallies(read_memory(tmp_path / "m.json"))["travel"]["cruise"]["trials"] == learned["cruise"].trials
+
+
+def test_a_teacher_sees_each_tick_of_a_trial_and_its_clues():
+    seen = []
+    state = State("go", [cruise], reward=HOST, trial_ms=540, clues=["ms"])
+    result = simulate([state], world="meadow", minutes=0.045, teacher=lambda trial: seen.append(trial) or 1)
+    assert [len(trial.poses) for trial in seen] == [28] * 5
+    assert [trial.poses[0] for trial in seen[1:]] == [trial.poses[-1] for trial in seen[:-1]]
+    assert [trial.clues for trial in seen] == [{"ms": 540 * n} for n in range(5)]
+    assert [(it.clues, it.seconds, it.reward) for it in result.trials] == [(it.clues, 0.54, 1) for it in seen]
+    assert result.distance_mm == pytest.approx(sum(trial.distance_mm for trial in seen), abs=30)
+
+
+@pytest.mark.parametrize(
+    ("given", "mean", "clamped"), [(7.6, 8, 0), (True, 1, 0), (math.inf, 1000, 6), (-1, 0, 6), (None, 5, 0)]
+)
+def test_a_teachers_reward_is_rounded_or_clamped_and_its_silence_is_missing(given, mean, clamped):
+    state = State("go", [cruise], reward=HOST, trial_ms=500, missing=5, wait_ms=100)
+    result = simulate([state], minutes=0.05, teacher=lambda trial: given)
+    assert (result.mean("go"), result.clamped["go"]) == (mean, clamped)
+
+
+@pytest.mark.parametrize("given", ["good", math.nan, (1, 2)])
+def test_a_teacher_that_gives_no_number_is_named(given):
+    with pytest.raises(TropismError, match="The teacher gave"):
+        simulate([State("go", [cruise], reward=HOST)], minutes=0.1, teacher=lambda trial: given)
+
+
+def test_the_true_heading_does_not_wrap():
+    def spin(bot):
+        yield bot.drive(-60, 60, ms=9000)
+
+    first, *_, last = simulate([State("go", [spin])], world="meadow", minutes=0.1).poses
+    assert last.heading_deg - first.heading_deg > 720
+    assert (first.seconds, last.seconds) == (0, pytest.approx(6.4))
+
+
+def test_a_program_imports_the_files_beside_it_and_their_mistakes_are_placed(program):
+    path = program("from helper import go")
+    path.with_name("helper.py").write_text(
+        "def go(bot):\n    print('helping')\n    yield bot.drive(9, 9, 9000)"
+    )
+    assert simulate(path, minutes=0.01).prints == ["helping"]
+    path.with_name("helper.py").write_text("def go(bot):\n    yield\n    yield 1 // 0")
+    with pytest.raises(ProgramError, match=r"helper\.py, line 3, in go: ZeroDivisionError"):
+        simulate(path, minutes=0.01)
+
+
 def test_a_memory_carries_over(tmp_path):
     first, second = (simulate(minutes=0.5, memory=tmp_path / "m.json") for _ in range(2))
     both = first.rewards("forage") + second.rewards("forage")
@@ -204,6 +264,16 @@ def test_a_program_and_a_board_file_for_the_released_version_run():
     assert result.mean("forage") > 0
     assert result.distance_mm > 3000
     assert result.prints[0] == "ready"
+
+
+def test_the_simulators_page_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("program.py", "gaits.py"):
+        Path(name).write_bytes((DOCS.parent / "examples/gaits.py").read_bytes())
+    blocks = re.findall(r"```python\n(.*?)```", (DOCS / "simulator.md").read_text("utf-8"), re.DOTALL)
+    assert blocks
+    for block in blocks:
+        exec(block, {})
 
 
 def test_the_tests_in_the_manual_pass(tmp_path, monkeypatch):
