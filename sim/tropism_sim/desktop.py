@@ -5,15 +5,16 @@ import io
 import math
 import random
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from tropism_host.project.fingerprints import fingerprints
 
-from tropism.errors import ProgramError, traceback_text
+from tropism.errors import ProgramError, TropismError, traceback_text
 from tropism.runtime import Runtime
 from tropism.state import State
-from tropism_host.files import write_file
 from tropism_host.project.board_files import load_board
 from tropism_host.project.findings import Finding
 from tropism_host.project.loader import Loader
@@ -27,20 +28,26 @@ _plain_print = print
 
 
 class DesktopRobot(SimulatedRobot):
-    """It is also its firmware's serial port. `flash` is an empty folder, if it is to keep a memory."""
+    """It is also its firmware's serial port. Its flash is a temporary folder, which `exits` removes."""
 
     stretch_ms = 2000
     _runtime: Runtime
     _elapsed_ms: int
 
-    def __init__(self, scenario: Scenario, boot: int, flash: Path | None, memory: bytes | None) -> None:
-        self._scenario, self._flash = scenario, flash
+    def __init__(self, scenario: Scenario, boot: int, memory: bytes | None, exits: ExitStack) -> None:
+        self._scenario = scenario
+        try:
+            self._flash = Path(exits.enter_context(TemporaryDirectory())) if scenario.memory else None
+            if self._flash and memory:
+                (self._flash / Path(MEMORY).name).write_bytes(memory)
+        except OSError as error:
+            raise TropismError(f"{scenario.memory} needs a working copy: {error.strerror}.") from None
         self._heard, self._said = b"", bytearray()
         self._now_ms = 0
         self._printer: Callable[..., None] = self._print_while_loading
         self._random_state = random.Random(scenario.seed).getstate()
         self._loader = Loader(self._print, lambda: self._now_ms, scenario.seed)
-        self.supervise(lambda: self._power_up(boot, memory))
+        self.supervise(lambda: self._power_up(boot))
 
     def run(self, ms: float, heard: bytes) -> bytes:
         runtime, tick_ms, end_ms = self._runtime, self.step_ms, self._now_ms + ms
@@ -91,14 +98,12 @@ class DesktopRobot(SimulatedRobot):
             builtins.print, self._random_state = plain_print, random.getstate()
             random.setstate(plain_state)
 
-    def _power_up(self, boot: int, memory: bytes | None) -> None:
+    def _power_up(self, boot: int) -> None:
         scenario, program, board = self._scenario, self._scenario.program, self._scenario.board
         chassis = load_board(board, self._loader) if isinstance(board, str | Path) else board
         self.arena = make_arena(scenario.world, chassis, scenario.seed)
         self.step_ms = self._elapsed_ms = self.arena.chassis.tick_ms
         memory_path = str(self._flash / Path(MEMORY).name) if self._flash else None
-        if memory and memory_path:
-            write_file(memory_path, memory)
         states = self._loader.load_program(program) if isinstance(program, Path) else list(program)
         known = fingerprints(program) if memory_path and isinstance(program, Path) else None
         try:

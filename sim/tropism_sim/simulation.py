@@ -5,8 +5,6 @@ import secrets
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from tropism.errors import ProgramError, TropismError
 from tropism.link import wire
@@ -62,10 +60,9 @@ class Simulation(ExitStack):
                         "The emulated Pico needs Tropism's extra `pico`. Install it."
                     ) from None
                 self.pico = EmulatedRobot(scenario, memory)
-            flash = Path(exits.enter_context(TemporaryDirectory())) if self._memory else None
             # Only a host can mistake one run's trials for another's. Without one, a run repeats to the byte.
             boot = secrets.randbelow(SEEDS) if endpoint else scenario.seed
-            self.robot: SimulatedRobot = self.pico or DesktopRobot(scenario, boot, flash, memory)
+            self.robot: SimulatedRobot = self.pico or DesktopRobot(scenario, boot, memory, exits)
             self.push(exits.pop_all())
         self.arena = self.robot.arena
 

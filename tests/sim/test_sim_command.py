@@ -100,14 +100,15 @@ def test_a_memory_is_saved_through_a_link(tropism):
 
 
 @needs_ptys
-def test_a_full_disk_is_an_error_and_the_memory_stays_whole(tropism):
+@pytest.mark.parametrize("room", [0, 0.5, 1])
+def test_a_full_disk_is_an_error_and_the_memory_stays_whole(tropism, room):
     import resource
 
     tropism("sim --minutes 0.25 --memory m.json --no-page")
     before = Path("m.json").read_bytes()
     done = subprocess.run(
         [sys.executable, "-m", "tropism_host", "sim", "--minutes", "1", "--memory", "m.json", "--no-page"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (len(before), len(before))),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (int(room * len(before)),) * 2),
         capture_output=True,
         text=True,
     )
