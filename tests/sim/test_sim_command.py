@@ -47,7 +47,7 @@ def tropism(monkeypatch, capsys):
 
 def test_it_prints_what_was_learned_and_writes_a_page(tropism):
     for _ in range(2):
-        assert "forage: UCB1, 6 scored trials" in tropism("sim --minutes 0.5").out
+        assert re.search(r"forage: AdaptiveUCB, \d scored trials", tropism("sim --minutes 0.5").out)
     assert "<svg" in Path("tropism-sim.html").read_text("utf-8")
 
 

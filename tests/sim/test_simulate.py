@@ -143,7 +143,7 @@ def test_a_hang_is_named_and_ended(program, monkeypatch, body, message):
         ({"on": "xrp"}, 'runs on "desktop" or on "pico"'),
         ({"seed": -1}, "seed must be from 0"),
         ({"force": {"forage": "fly"}}, "no state 'forage' with a behaviour 'fly'"),
-        ({"program": "missing.py"}, "no program missing.py.*forager, starter"),
+        ({"program": "missing.py"}, "no program missing.py.*forager.*starter"),
     ],
 )
 def test_a_bad_argument_is_refused(options, message):

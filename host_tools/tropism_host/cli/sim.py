@@ -22,8 +22,8 @@ class Processor(StrEnum):
 
 
 def sim(
-    program: Annotated[str, Argument(help="A program file, or forager or starter.")] = "forager",
-    world: Annotated[str, Option(help="A TOML file, or paper, meadow, predator or changing.")] = "paper",
+    program: Annotated[str, Argument(help="A program file, or a shipped one such as forager.")] = "forager",
+    world: Annotated[str, Option(help="A TOML file, or a shipped world such as meadow.")] = "paper",
     minutes: Annotated[
         float | None,
         Option(
