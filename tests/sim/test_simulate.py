@@ -10,7 +10,7 @@ from tropism import HOST, State
 from tropism.behaviours import bounce, cruise
 from tropism.errors import ProgramError, TropismError
 from tropism_boards.parts import Analogue
-from tropism_host.runs.memories import read_memory, tallies
+from tropism_host.runs.memories import read_memory
 from tropism_sim import supervisor
 from tropism_sim.board import FULLY_EQUIPPED
 from tropism_sim.testing import simulate
@@ -203,7 +203,10 @@ def test_a_teacher_scores_a_host_state_from_the_true_path(tmp_path):
     assert result.favourite("travel") == "cruise"
     assert learned["pirouette"].mean < 100 < 300 < learned["cruise"].mean
     assert None not in [trial.reward for trial in result.trials if trial.state == "travel"]
-    assert tallies(read_memory(tmp_path / "m.json"))["travel"]["cruise"]["trials"] == learned["cruise"].trials
+    saved = read_memory(tmp_path / "m.json")["travel"]["behaviours"]
+    assert {name: it["trials"] for name, it in saved.items()} == {
+        name: it.trials for name, it in learned.items()
+    }
 
 
 def test_a_teacher_sees_each_tick_of_a_trial_and_its_clues():
