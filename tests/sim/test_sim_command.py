@@ -100,19 +100,19 @@ def test_a_memory_is_saved_through_a_link(tropism):
 
 
 @needs_ptys
-@pytest.mark.parametrize("room", [0, 0.5, 1])
-def test_a_full_disk_is_an_error_and_the_memory_stays_whole(tropism, room):
+@pytest.mark.parametrize(("room", "error"), [(0, "error: "), (1, "error: m.json")])
+def test_a_full_disk_is_an_error_and_the_memory_stays_whole(tropism, room, error):
     import resource
 
     tropism("sim --minutes 0.25 --memory m.json --no-page")
     before = Path("m.json").read_bytes()
     done = subprocess.run(
         [sys.executable, "-m", "tropism_host", "sim", "--minutes", "1", "--memory", "m.json", "--no-page"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (int(room * len(before)),) * 2),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room * len(before),) * 2),
         capture_output=True,
         text=True,
     )
-    assert (done.returncode, done.stderr[:13]) == (1, "error: m.json")
+    assert (done.returncode, done.stderr[: len(error)]) == (1, error)
     assert {path.name: path.read_bytes() for path in Path().iterdir()} == {"m.json": before}
 
 

@@ -77,7 +77,8 @@ def test_a_board_gives_its_speed_and_sensors():
 
 def test_the_sonar_has_news_every_60_ms():
     ranges = []
-    simulate([State("go", [cruise], reward=lambda bot: ranges.append(bot.range_mm) or 0)], minutes=0.04)
+    state = State("go", [cruise], reward=lambda bot: ranges.append(bot.range_mm) or 0)
+    simulate([state], minutes=0.04, board="pico")
     changes = [tick for tick in range(1, len(ranges)) if ranges[tick] != ranges[tick - 1]]
     assert len(changes) > 30
     assert len({tick % 3 for tick in changes}) == 1
