@@ -1,6 +1,8 @@
 """The client against a robot on the bench, with no port, thread or clock between them."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from bench import Bench, steady
 from tropism import HOST, UCB1, State
@@ -169,3 +171,28 @@ def test_clues_come_by_name_and_a_long_description_comes_whole():
     line.client.reward(trial, 730)
     events = [line.run(20).seen(kind)[0] for kind in (Choice, Trial, Score)]
     assert [event.clues for event in events] == 3 * [{"range_mm": 1000, "floor": 0, "side": -7}]
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=150)
+@given(
+    st.lists(st.tuples(st.integers(0, 1), st.sampled_from(["start", "stop", "wait"]))),
+    st.randoms(use_true_random=True),
+)
+def test_once_two_hosts_have_each_said_stop_no_delayed_or_renumbered_start_undoes_it(orders, luck):
+    first = Line().run()
+    robot, clients = first.robot, [first.client, Line(first.robot, Client(5000)).run().client]
+    on_the_way, now = [], 1.0
+    for host, order in [*orders, (0, "stop"), (1, "stop"), *[(0, "wait")] * 30]:
+        if order != "wait":
+            getattr(clients[host], order)()
+        now += 0.1
+        for client in clients:
+            on_the_way += client.to_send(now).splitlines(keepends=True) * luck.randrange(3)
+        luck.shuffle(on_the_way)
+        robot.board.port.inbound += b"".join(on_the_way[::2])
+        del on_the_way[::2]
+        robot.tick()
+        for client in clients:
+            client.receive(b"".join(line for line in robot.board.port.outbound if luck.random() < 0.7), now)
+        robot.board.port.outbound.clear()
+    assert (robot.runtime.running, robot.tick()) == (False, (0, 0))
