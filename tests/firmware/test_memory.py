@@ -5,6 +5,7 @@ import os
 from bench import Bench, near, steady
 from tropism import HOST, UCB1, EpsilonGreedy, State
 from tropism.storage.memory_file import gather, read
+from tropism.storage.restore import fingerprint_key
 
 PAY = {"a": 100, "b": 500, "c": 900, "d": 300}
 
@@ -152,3 +153,37 @@ def test_a_reward_after_the_stop_is_saved_too():
     robot.tick(100)
     assert tallies(Bench([state], memory="late")) == {"a": (1, 730000)}
     assert len(robot.said("saved")) == 2
+
+
+def marked(reward, **codes):
+    found = {fingerprint_key("forage", name): code for name, code in codes.items()}
+    found[fingerprint_key("forage", "")] = [reward, 0]
+    return {"version": 1, "fingerprints": found}
+
+
+def test_an_edited_behaviour_is_tried_at_once_and_an_absent_one_minds_a_changed_reward():
+    robot = Bench([forage()], memory="edited", fingerprints=marked(1, a=1, b=1, c=1))
+    robot.tick(30)
+    robot.runtime.stop("host")
+    before = tallies(robot)
+    robot = Bench([forage()], memory="edited", fingerprints=marked(1, a=2, b=1, c=1))
+    assert tallies(robot) == dict(before, a=(0, None))
+    assert robot.tick() == (10, 10)
+    robot = Bench([forage("ab")], memory="edited", fingerprints=marked(2, a=1, b=1))
+    robot.tick(2)
+    robot.runtime.stop("host")
+    robot = Bench([forage()], memory="edited", fingerprints=marked(2, a=1, b=1, c=1))
+    assert tallies(robot) == {"a": (1, 100000), "b": (1, 500000), "c": (0, None)}
+
+
+def test_a_state_with_clues_comes_back_whole_with_its_unpraised_trials():
+    state = forage("ab", reward=HOST, missing=0, policy=None, clues=["floor", "range_mm"])
+    robot = run("clues", 4, state)
+    robot.command("reward", 1, 1000)
+    robot.tick(100)
+    for changed in (state, state.replace(clues=["floor"])):
+        resumed = Bench([changed], memory="clues")
+        assert sum(count for count, _ in tallies(resumed).values()) == 4
+        assert bool(resumed.runtime.memory.notes) == (changed is not state)
+    resumed = run("clues", 0, state)
+    assert Bench([state], memory="clues").policy().dump() == resumed.policy().dump()
