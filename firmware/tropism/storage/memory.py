@@ -27,8 +27,6 @@ class Memory:
         pending: "PendingTrials",
         fingerprints: object = None,
     ) -> None:
-        from tropism.storage.restore import match_fingerprints, restore
-
         self._path = path
         self._learners = learners
         self._journal = journal
@@ -36,6 +34,8 @@ class Memory:
         self._unsaved_ms = self._saved_updates = 0
         self._standing_wait_ms = _LATE_REWARDS_MS
         try:
+            from tropism.storage.restore import match_fingerprints, restore
+
             self._fingerprints = match_fingerprints(fingerprints, learners)
             self.notes = restore(path, learners, self._fingerprints)
         except MemoryError:

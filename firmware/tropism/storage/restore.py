@@ -92,7 +92,7 @@ def _changes(learner: "Learner", saved: "Fields", clues: "int | None") -> "list[
     causes = []
     if saved["rewards"] != list(learner.state.rewards):
         causes.append(_RANGE)
-    names = [name for name, _ in learner.state.clues] if getattr(policy, "clues", 0) else []
+    names = [name for name, _ in learner.state.clues] if policy.clues else []
     if saved.get("clues", []) != names or _differ(saved.get("clue_code"), clues):
         causes.append(_CLUES)
     elif saved["policy"] != policy.name or saved["settings"] != policy.settings():
@@ -115,9 +115,7 @@ def _load(learner: "Learner", shared: "list[int]", tallies: "dict[int, Fields]",
         try:
             policy.load(shared, rows)
             for arm, fine, readings in owed:
-                policy.credit(arm, fine, readings) if getattr(policy, "clues", 0) else policy.credit(
-                    arm, fine
-                )
+                policy.credit(arm, fine, readings) if policy.clues else policy.credit(arm, fine)
             return True
         except ValueError as error:
             causes.append("its policy refused what was saved (%s)" % error)

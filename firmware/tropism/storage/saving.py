@@ -57,6 +57,6 @@ def _records(
         yield learner.name, learner.names[arm], tally
     fields = {"policy": policy.name, "settings": policy.settings(), "rewards": learner.state.rewards}
     fields["shared"] = shared
-    if getattr(policy, "clues", 0):
+    if policy.clues:
         fields["clues"], fields["clue_code"] = [name for name, _ in learner.state.clues], clues
     yield learner.name, None, fields

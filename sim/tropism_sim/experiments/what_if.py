@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tropism.behaviours import cruise
 from tropism.chooser import Chooser
 from tropism.startup.learners import make_policy
 from tropism.state import HOST, State
@@ -45,7 +46,7 @@ class Trials:
         return list(self._split(np.arange(len(self.arms)), features, _MOST_SPLITS))
 
     def rewards_of(self, arm: int, situation: Integers) -> Floats:
-        return self.rewards[situation[self.arms[situation] == arm]]
+        return np.asarray(self.rewards[situation[self.arms[situation] == arm]])
 
     def guess(self, arm: int) -> float:
         """For a situation in which the arm was never played."""
@@ -79,7 +80,9 @@ class Trials:
             by_reward += excess**2 / (own.var() * before * (len(own) - before) / len(own) + 1e-9)
             by_choice += (before - len(own) * share) ** 2 / (len(own) * share * (1 - share))
         # Fisher's way from chi-squared to standard deviations.
-        return np.sqrt(2 * np.maximum(by_reward, by_choice * is_clue)) - math.sqrt(2 * len(played))
+        return np.asarray(
+            np.sqrt(2 * np.maximum(by_reward, by_choice * is_clue)) - math.sqrt(2 * len(played))
+        )
 
 
 class Guess(NamedTuple):
@@ -103,7 +106,7 @@ def recorded_trials(history: History, name: str | None) -> Trials:
             if it.behaviour in arms and set(info.clues) <= set(it.clues or ())
         ]
         if len(arms) > 1 and len(rows) > 1:
-            behaviours = [(behaviour, lambda bot: iter(())) for behaviour in arms]
+            behaviours = [(behaviour, cruise) for behaviour in arms]
             state = State(info.name, behaviours, reward=HOST, rewards=(low, high), clues=info.clues)
             played, rewards, readings = zip(*rows, strict=True)
             fit[info.name] = Trials(state, np.array(played), np.array(rewards, dtype=float), list(readings))
