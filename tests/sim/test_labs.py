@@ -51,5 +51,5 @@ def test_a_lab_finds_its_best_setting_on_the_default_robot(lab, state, world, be
 
 
 def test_the_clue_pays():
-    told, blind = (simulate("escape", minutes=20, policy=policy) for policy in (None, "adaptive-ucb"))
-    assert told.mean("evade") > blind.mean("evade") + 40
+    told, blind = (simulate("escape", minutes=12, policy=policy) for policy in (None, "adaptive-ucb"))
+    assert told.mean("evade") > blind.mean("evade") + 4

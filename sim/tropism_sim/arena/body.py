@@ -55,6 +55,8 @@ class Body:
         self._fresh_mv = max(FRESH_BATTERY_MV, 1.3 * chassis.low_battery_mv)
         self._radius_mm, self._track_mm = chassis.radius_mm, chassis.track_mm
         self._lamps, self._space, self._floor = world.lamp, space, floor
+        self._width_mm, self._height_mm = world.width_mm, world.height_mm
+        self._has_obstacles = bool(world.box or world.post or world.predator)
         self._spin = 0.0
         self.reset_odometry()
 
@@ -101,9 +103,12 @@ class Body:
         nearest: float = SONAR_MAX_MM
         for ray in SONAR_RAYS:
             angle = self.heading + facing + ray
-            end = x + nearest * math.cos(angle), y + nearest * math.sin(angle)
-            if hit := self._space.segment_query_first((x, y), end, 0, NOT_THE_ROBOT):
-                nearest *= hit.alpha
+            cos, sin = math.cos(angle), math.sin(angle)
+            nearest = min(nearest, _to_wall(x, cos, self._width_mm), _to_wall(y, sin, self._height_mm))
+            if self._has_obstacles and nearest > 0:  # Asking pymunk takes several times as long.
+                end = x + nearest * cos, y + nearest * sin
+                if hit := self._space.segment_query_first((x, y), end, 0, NOT_THE_ROBOT):
+                    nearest *= hit.alpha
             if nearest <= SONAR_MIN_MM:
                 break
         if nearest == SONAR_MAX_MM:
@@ -151,3 +156,8 @@ class Body:
     def _analogue(self, level: float) -> float:
         level += ANALOGUE_NOISE * self._jitter()
         return 0 if level < 0 else 1000 if level > 1000 else level
+
+
+def _to_wall(place: float, pace: float, side_mm: float) -> float:
+    """How far a ray goes between the two walls of one axis, along which it gains `pace` a millimetre."""
+    return (side_mm - place) / pace if pace > 0 else -place / pace if pace < 0 else math.inf
