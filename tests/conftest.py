@@ -1,6 +1,7 @@
 """Runs every tests/firmware/test_*.py on the three MicroPythons too, and offers them as fixtures."""
 
 import re
+import secrets
 import signal
 from contextlib import closing
 
@@ -46,6 +47,11 @@ def pytest_pycollect_makemodule(module_path, parent):
 def firmware_tests_start_in_an_empty_folder(request):
     if request.path.parent == interpreters.FIRMWARE_TESTS:
         request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
+
+
+@pytest.fixture(autouse=True)
+def no_test_touches_the_users_keys(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("TROPISM_KEYS", str(tmp_path_factory.getbasetemp() / "keys" / secrets.token_hex(8)))
 
 
 @pytest.fixture(params=interpreters.MICROPYTHONS)

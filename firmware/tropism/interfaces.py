@@ -23,6 +23,25 @@ class Port(Protocol):
         """Send what fits of `data`, which is the rest of a line, and return how many bytes that was."""
 
 
+class Radio(Protocol):
+    """Packets to and from whoever has connected. No call ever waits. Any may raise OSError."""
+
+    packet_bytes: int
+
+    def peer(self) -> int:
+        """A new number for each connection; 0 while there is none. Call it every tick."""
+
+    def read(self) -> bytes: ...
+
+    def send(self, data: bytes) -> int:
+        """Send a packet's worth of `data` if the last has arrived, and return how many bytes that was."""
+
+    def hang_up(self) -> None: ...
+
+    def noise(self, size: int) -> bytes:
+        """Bytes that nobody can foresee."""
+
+
 class Board(Protocol):
     """A robot's hardware, real or simulated."""
 

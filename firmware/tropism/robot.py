@@ -37,6 +37,9 @@ class Robot:
         self.board = board
         self.seed = seed
         self.running = self._paused = False
+        self.started_by = ""
+        self.notes: list[str] = []
+        """What every host is told of this boot, such as a radio that did not start."""
         self.error: Exception | None = None
         self.reaction_us = self.missed_ticks = 0
         self.guard = Guard(board)
@@ -71,6 +74,7 @@ class Robot:
         self.bot.ms = 0
         for name in self.bot.wanted_outputs:
             self.bot.wanted_outputs[name] = None  # or what a `finally` asked for at the stop would happen now
+        self.started_by = reason
         self.journal.add("start", reason)
         self.running = True
         self.board.watch(True)

@@ -1,6 +1,7 @@
 """The tick: sensors to motors first, and everything else in the time that is left."""
 
 from tropism.errors import Refusal, SensorError, traceback_text
+from tropism.link.commands import Commands
 from tropism.link.journal import CLOCK_MASK
 from tropism.link.server import Link
 from tropism.link.wire import boot_name
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from tropism.interfaces import Board
+    from tropism.link.wireless import Wireless
     from tropism.state import State
 
 _CHORES_MS = const(2000)
@@ -37,7 +39,8 @@ class Runtime(Robot):
     ) -> None:
         super().__init__(states, board, seed, memory, cause, fingerprints)
         self._chores_in_ms = 0
-        self.link = Link(self, boot_name(boot))
+        self.link = Link(self, boot_name(boot), board.port, Commands(self), "host")
+        self.wireless: Wireless | None = None
         self.print = self.link.print
         self.link.greet()
 
@@ -85,6 +88,8 @@ class Runtime(Robot):
             self._chores_in_ms = _CHORES_MS if self.board.collect() else 0
             self.pending.expire()
         self.link.serve(elapsed_ms)
+        if self.wireless:
+            self.wireless.serve(elapsed_ms)
         self.journal.now_ms = (self.journal.now_ms + elapsed_ms) & CLOCK_MASK
         if self.memory is not None and self.memory.is_due(elapsed_ms, self.running, self.arbiter):
             # Interrupts are off while flash is erased, so nothing could stop a motor or feed the watchdog.
@@ -94,6 +99,8 @@ class Runtime(Robot):
             self.memory.save()
             # A stop that came during the pause must not wait until the wheels have turned again.
             self.link.catch_up()
+            if self.wireless:
+                self.wireless.catch_up()
             self.board.watch(self.running)
             if self.running and self.board.tend(self.bot, True):
                 self.stop("button")

@@ -17,14 +17,14 @@ class Commands:
         self.newest = self._newest_stop = 0
         self._newest_order = {"start": 0, "freeze": 0, "force": 0}
 
-    def obey(self, kind: str, fields: "list[int]", for_this_boot: bool) -> "Message":
+    def obey(self, kind: str, fields: "list[int]", for_this_boot: bool, host: str) -> "Message":
         """Carry out a command, whose first field is its number, and return the reply."""
         command, arguments = fields[0], fields[1:]
         robot = self._robot
         repeated = False
         try:
             if kind == "stop":  # whoever sends it, and whenever
-                robot.stop("host")
+                robot.stop(host)
                 self.newest, self._newest_stop = max(self.newest, command), max(self._newest_stop, command)
             elif _ARGUMENTS.get(kind) != len(arguments):
                 raise Refusal("command", "no such command")
@@ -35,7 +35,7 @@ class Commands:
                 if kind == "reward":
                     repeated = self._reward(command, arguments[0], arguments[1])
                 else:
-                    repeated = self._order(command, kind, arguments)
+                    repeated = self._order(command, kind, arguments, host)
         except Refusal as refusal:
             return ("no", command) + refusal.args
         return ("ok", command, robot.journal.newest, repeated)
@@ -46,7 +46,7 @@ class Commands:
                 raise Refusal("running", "the trial has not ended yet")
         return self._robot.pending.credit(number, reward, command)
 
-    def _order(self, command: int, kind: str, arguments: "list[int]") -> bool:
+    def _order(self, command: int, kind: str, arguments: "list[int]", host: str) -> bool:
         """Orders count only in sequence, so that a delayed start never undoes a stop."""
         robot = self._robot
         newest = self._newest_order[kind]
@@ -56,7 +56,7 @@ class Commands:
             raise Refusal("stale", "a later command has overtaken this one", self.newest)
         if kind == "start":
             robot.fault.told = True
-            robot.start("host")
+            robot.start(host)
         elif kind == "freeze":
             for learner in robot.learners:
                 learner.chooser.steer(learner.chooser.forced, bool(arguments[0]))

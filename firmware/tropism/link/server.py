@@ -1,6 +1,5 @@
-"""The robot's end of the serial link. It works in the slack of a tick and never waits."""
+"""The robot's end of a link. It works in the slack of a tick and never waits."""
 
-from tropism.link.commands import Commands
 from tropism.link.telemetry import Telemetry
 from tropism.link.wire import MARK, Lines, decode, encode
 from tropism.native import const
@@ -9,7 +8,8 @@ TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from typing import Any
 
-    from tropism.interfaces import Message
+    from tropism.interfaces import Message, Port
+    from tropism.link.commands import Commands
     from tropism.robot import Robot
 
 MAX_COMMAND = const(128)
@@ -25,12 +25,17 @@ _builtin_print = print
 class Link:
     """Lines are made only when the port can take them, most urgent first, so nothing piles up."""
 
-    def __init__(self, robot: "Robot", boot: str) -> None:
+    def __init__(self, robot: "Robot", boot: str, port: "Port", commands: "Commands", host: str) -> None:
+        """`host` is how the journal names this link's host. A robot's links share their `commands`."""
         self.boot = boot
+        self.commands = commands
+        self.twin: Link | None = None
+        """Another link that is to get the program's prints."""
+        self._port = port
+        self._host = host
         self._robot = robot
         self._board = robot.board
         self._journal = robot.journal
-        self._commands = Commands(robot)
         self._telemetry = Telemetry(robot, lambda message: self._chat(encode(boot, message)))
         self._lines = Lines(MAX_COMMAND)
         self._unsent = b""
@@ -38,7 +43,7 @@ class Link:
         self._replies: list[Message] = []
         self._request = self._part = 0
         self._description: list[Message] = []
-        self._next_entry = 1
+        self._next_entry = robot.journal.newest + 1
         self._resend_first, self._resend_last = 1, 0
         self._chatter = b""
         self._printed = ""
@@ -47,14 +52,14 @@ class Link:
     def greet(self, request: int = 0) -> None:
         """Take a snapshot of the robot, and start to send it."""
         self._request, self._part, self._busy = request, 0, True
-        self._description = self._telemetry.describe(self._commands.newest)
+        self._description = self._telemetry.describe(self.commands.newest)
 
     def damaged(self) -> int:
         return self._damaged + self._lines.too_long
 
     def serve(self, elapsed_ms: int) -> None:
         due = self._telemetry.observe(elapsed_ms)
-        port = self._board.port
+        port = self._port
         received = port.read()
         if not (received or due or self._busy or self._next_entry <= self._journal.newest):
             return
@@ -73,7 +78,7 @@ class Link:
     def catch_up(self) -> None:
         """Obey all that has arrived, however long that takes. For when the motors are off."""
         for _ in range(_MAX_ROUNDS):
-            if not (received := self._board.port.read()):
+            if not (received := self._port.read()):
                 return
             self._receive(received)
             self._busy = True
@@ -96,7 +101,10 @@ class Link:
         lines = (self._printed + sep.join([str(value) for value in values]) + end).split("\n")
         self._printed = lines.pop() if len(lines[-1]) < _MAX_PRINT else ""
         for line in lines:
-            self._chat((line[:_MAX_PRINT] + ("...\r\n" if len(line) > _MAX_PRINT else "\r\n")).encode())
+            text = (line[:_MAX_PRINT] + ("...\r\n" if len(line) > _MAX_PRINT else "\r\n")).encode()
+            self._chat(text)
+            if self.twin:
+                self.twin._chat(text)
 
     def _receive(self, data: bytes) -> None:
         for line in self._lines.feed(data):
@@ -112,7 +120,7 @@ class Link:
         if not fields or not all(type(field) is int and abs(field) <= _MAX_FIELD for field in fields):
             self._damaged += 1
             if kind == "stop":
-                self._robot.stop("host")
+                self._robot.stop(self._host)
         elif kind == "listen":
             self._robot.pending.hear_teacher()
         elif kind == "describe" and len(fields) == 2:
@@ -126,7 +134,7 @@ class Link:
             if self._resend_first > self._resend_last:
                 self._resend_first, self._resend_last = fields[0], min(fields[1], self._next_entry - 1)
         else:
-            self._reply(self._commands.obey(kind, fields, boot == self.boot))
+            self._reply(self.commands.obey(kind, fields, boot == self.boot, self._host))
 
     def _reply(self, message: "Message") -> None:
         if len(self._replies) < _MAX_REPLIES:

@@ -25,7 +25,7 @@ class Telemetry:
         self._arm = -1
         self._beat = self._beat_in_ms = 0
         self._sense_due = self._health_due = False
-        self._updates: list[int] = []
+        self._updates = [learner.chooser.updates for learner in robot.learners]
         self._outdated: list[tuple[Learner, int]] = []
         self._refreshed = 0
 
@@ -48,8 +48,7 @@ class Telemetry:
                 ("shared", shared[first : first + _WORDS]) for first in range(_WORDS, len(shared), _WORDS)
             ]
             parts += [("behaviour", name, row) for name, row in zip(learner.names, rows)]
-        if robot.memory:
-            parts += [("note", note) for note in robot.memory.notes]
+        parts += [("note", note) for note in robot.notes + (robot.memory.notes if robot.memory else [])]
         if robot.fault.cause:
             parts.append(("fault",) + robot.fault.cause)
         return parts

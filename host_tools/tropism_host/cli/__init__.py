@@ -13,6 +13,7 @@ from tropism_host.views.terminal import print_error, write_utf8
 COMMANDS = {
     "Simulate": ["new", "sim", "compare", "textbook"],
     "Put on a robot": ["flash", "check", "build", "memory"],
+    "Without a cable": ["robots", "key"],
     "Watch, teach and explain": ["monitor", "reward", "report", "replay"],
 }
 

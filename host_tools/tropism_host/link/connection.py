@@ -10,7 +10,7 @@ from typing import Protocol
 from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Hello, Print, Trial
 from tropism_host.link.client import Client, Command, Refused, RobotError
-from tropism_host.link.ports import choose_port
+from tropism_host.link.ports import bluetooth_name, choose_port
 from tropism_host.link.serial_port import SerialPort
 
 _POLL_S = 0.01
@@ -36,6 +36,10 @@ class Transport(Protocol):
 
 def transport_for(address: str | None, baud: int) -> Transport:
     """Without an address, the one known board that is plugged in."""
+    if name := bluetooth_name(address):
+        from tropism_host.link.bluetooth_port import BluetoothPort  # bleak is slow to import
+
+        return BluetoothPort(name)
     return SerialPort(choose_port(address), baud)
 
 

@@ -120,6 +120,12 @@ def find_boards() -> list[Found]:
     )
 
 
+def bluetooth_name(port: str | None) -> str | None:
+    """The NAME in ble://NAME."""
+    scheme, _, name = (port or "").partition("://")
+    return name.rstrip("/") or " " if scheme.lower() == "ble" else None
+
+
 def choose_port(port: str | None) -> str:
     """`port` if it is given, else that of the only board."""
     if port is not None:

@@ -1,0 +1,30 @@
+"""`tropism robots`"""
+
+from typing import Annotated
+
+from typer import Option
+
+from tropism_host.views.terminal import err, out, plain, print_json
+
+
+def robots(
+    seconds: Annotated[float, Option(min=0.1, max=60, help="How long to listen.")] = 3,
+    json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
+) -> None:
+    """List the robots in Bluetooth range. One that is connected to a computer is not heard."""
+    from tropism_host.link.ble import robots_in_range
+    from tropism_host.link.keys import holds_key
+
+    with err.status("Listening"):
+        found = [(f"ble://{name}", dbm, holds_key(name)) for name, dbm in robots_in_range(seconds)]
+    if json:
+        print_json(
+            {"robots": [dict(zip(("port", "signal_dbm", "has_key"), it, strict=True)) for it in found]}
+        )
+        return
+    for port, dbm, has_key in found:
+        out.print(
+            plain(f"{port:<16}{dbm:>4} dBm  {'ready' if has_key else 'this computer has no key for it'}")
+        )
+    if not found:
+        out.print("No robot is in range. Switch one on; it must have been flashed over USB once.")

@@ -1,0 +1,85 @@
+"""Sends a program to a robot over Bluetooth. The robot's half is `tropism.link.upload`."""
+
+import base64
+import json
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from typing import Any, NamedTuple
+
+from tropism.errors import TropismError
+from tropism.link.upload import digest
+from tropism.link.wireless import UPLOAD_MARK
+from tropism_host.link.client import RobotError
+from tropism_host.link.connection import Transport
+
+PIECE_BYTES = 240
+LONGEST_PATH = 100
+ANSWER_S = 20
+REBOOT_S = 60
+
+
+class Status(NamedTuple):
+    base: str
+    current: str
+    """The hash of the program in use; empty if that came over USB."""
+    rejected: str
+
+
+def read_status(port: Transport) -> Status:
+    port.open()
+    with closing(port):
+        return Status(*_ask(port, "status"))
+
+
+def upload(port: Transport, files: dict[str, bytes], on_progress: Callable[[int], object]) -> None:
+    """Returns once the robot has rebooted and loaded them. Otherwise it keeps its old program."""
+    for path in files:
+        if len(json.dumps(path)) > LONGEST_PATH:
+            raise TropismError(f"The path {path} is too long to send over Bluetooth. Shorten it.")
+    expected = digest((path, [content]) for path, content in files.items())
+    port.open()
+    with closing(port):
+        try:
+            _ask(port, "begin")
+            for path, content in files.items():
+                for start in range(0, len(content) or 1, PIECE_BYTES):
+                    piece = content[start : start + PIECE_BYTES]
+                    # The offset also keeps two equal pieces from being taken for a repeat.
+                    _ask(port, "put", path, start, base64.b64encode(piece).decode())
+                    on_progress(len(piece))
+        except RobotError as error:
+            raise RobotError(f"{error}\nThe robot keeps its old program.") from None
+        _ask(port, "end", expected)
+        with suppress(RobotError):  # it reboots without an answer
+            _ask(port, "reset")
+    status = _await_reboot(port)
+    if status.rejected or status.current != expected:
+        cause = status.rejected or "it did not reboot; switch it off and on"
+        raise TropismError(f"The new program did not load, so the robot keeps its old one: {cause}")
+
+
+def _await_reboot(port: Transport) -> Status:
+    deadline = time.monotonic() + REBOOT_S
+    while True:
+        try:
+            return read_status(port)
+        except RobotError as error:
+            if time.monotonic() > deadline:
+                raise RobotError(f"The program was sent, but the robot has not come back: {error}") from None
+            time.sleep(0.2)
+
+
+def _ask(port: Transport, *request: object) -> list[Any]:
+    port.write(UPLOAD_MARK + json.dumps(request).encode() + b"\n")
+    deadline = time.monotonic() + ANSWER_S
+    while time.monotonic() < deadline:
+        for line in port.read().splitlines():
+            if line.startswith(UPLOAD_MARK):
+                problem, *results = json.loads(line[len(UPLOAD_MARK) :])
+                if problem:
+                    full = "ENOSPC" in problem or "(28" in problem
+                    cause = "its flash is full; delete files with `mpremote rm`" if full else problem
+                    raise RobotError(f"{port.address} could not take the program: {cause}")
+                return list(results)
+    raise RobotError(f"{port.address} has stopped answering. Bring it nearer, and try again.")

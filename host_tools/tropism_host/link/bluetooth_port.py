@@ -1,0 +1,91 @@
+"""The transport for ble://NAME: the link's lines, each sealed with the robot's key."""
+
+import secrets
+import threading
+import time
+from collections import deque
+from queue import Empty
+
+from tropism.link.seal import CHALLENGE_BYTES, Seal, challenge, is_challenge
+from tropism.link.wire import Lines
+from tropism_host.link.ble import Channel
+from tropism_host.link.client import RobotError
+from tropism_host.link.decoder import MAX_LINE
+from tropism_host.link.keys import held_key
+
+_HANDSHAKE_S = 5.0
+_ALIVE_EVERY_S = 0.5
+_REPEAT_AFTER_S = 0.5
+_POLL_S = 0.005
+
+
+class BluetoothPort:
+    def __init__(self, name: str) -> None:
+        self._key = held_key(name)
+        self.address = f"ble://{self._key.name}"
+        self._sealing = threading.Lock()
+
+    def open(self) -> None:
+        self._channel = Channel(self._key.name)
+        self._lines = Lines(MAX_LINE + 32)
+        self._inbox: deque[bytes] = deque()
+        self._recent: dict[bytes, float] = {}
+        try:
+            self._shake_hands()
+        except BaseException:
+            self.close()
+            raise
+
+    def read(self) -> bytes:
+        if time.monotonic() - self._sent_at > _ALIVE_EVERY_S:
+            self._send(b"")
+        self._fill_inbox(_POLL_S)
+        texts = [self._seal.unwrap(self._inbox.popleft()) for _ in range(len(self._inbox))]
+        return b"".join(text + b"\n" for text in texts if text)
+
+    def write(self, data: bytes) -> None:
+        """The radio repeats lost packets itself, so a quick repeat of a line would only crowd it."""
+        now = time.monotonic()
+        self._recent = {line: sent for line, sent in self._recent.items() if now - sent < _REPEAT_AFTER_S}
+        for line in data.splitlines():
+            if line and line not in self._recent:
+                self._recent[line] = now
+                self._send(line)
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def _send(self, text: bytes) -> None:
+        with self._sealing:
+            self._sent_at = time.monotonic()
+            self._channel.send(self._seal.wrap(text))
+
+    def _shake_hands(self) -> None:
+        own = challenge(secrets.token_bytes(CHALLENGE_BYTES))
+        self._channel.send(own + b"\n")
+        if not is_challenge(other := self._await_line()):
+            raise RobotError(f"{self._key.name} is not a Tropism robot. Flash it over USB")
+        self._seal = Seal(self._key.secret, own, other, is_robot=False)
+        self._send(b"")
+        if self._seal.unwrap(self._await_line()) is None:
+            raise RobotError(
+                f"{self._key.name} does not have the key that this computer holds for it. Flash it over USB "
+                "from here, or bring its present key with `tropism key export` and `tropism key import`"
+            )
+
+    def _await_line(self) -> bytes:
+        deadline = time.monotonic() + _HANDSHAKE_S
+        while not self._inbox:
+            if time.monotonic() > deadline:
+                raise RobotError(f"{self._key.name} does not answer as a Tropism robot. Flash it over USB")
+            self._fill_inbox(_POLL_S)
+        return self._inbox.popleft()
+
+    def _fill_inbox(self, seconds: float) -> None:
+        try:
+            packet = self._channel.arrived.get(timeout=seconds)
+        except Empty:
+            return
+        if packet is None:
+            raise RobotError(f"the connection to {self._key.name} broke. Is it switched on, and in range?")
+        self._inbox += self._lines.feed(packet)
