@@ -35,6 +35,16 @@ def taught(**options):
     return [State("trick", BEHAVIOURS, trial_ms=100, policy=UCB1, reward=HOST, rewards=(-5, 5), **options)]
 
 
+def with_clues(**options):
+    """`slow` pays 900 if the trial began on a floor under 500, and `fast` if not. All else pays 100."""
+
+    def reward(bot):
+        return 900 if bot.wanted_left == (20 if bot.floor < 500 else 80) else 100
+
+    clues = ["floor", ("state", lambda bot: bot.range_mm - 2000)]
+    return [State("pick", BEHAVIOURS, **{"trial_ms": 20, "reward": reward, "clues": clues} | options)]
+
+
 class Witness(Bench):
     """With `after`, it is the same robot rebooted, and the events carry on."""
 

@@ -129,27 +129,27 @@ def test_a_fault_is_reported_once_though_the_next_boot_repeats_it(tmp_path):
     )
 
 
-def test_the_best_behaviour_is_judged_from_the_last_noticed_change_on(capsys):
+def test_the_leader_is_judged_from_the_last_noticed_change_on(capsys):
     robot = Witness(taught()).roam(16)
     for number, reward in zip(robot.waiting(), (5, 0, 0), strict=True):
         robot.command("reward", number, reward)
     first, second, *_ = history_of(robot.events).trials.values()
-    assert history_of(robot.events).states["trick"].best == first.behaviour
+    assert history_of(robot.events).states["trick"].leader == first.behaviour
     robot.runtime.journal.add("change", "trick")
     for name, reward in [(first.behaviour, -1), (second.behaviour, 1)]:
         robot.command("force", 0, robot.runtime.learners[0].names.index(name))
         robot.command("reward", robot.roam(12).waiting()[-1], reward)
     history = history_of(robot.events)
     assert history.summary()["states"]["trick"][first.behaviour]["mean"] == 2
-    assert history.states["trick"].best == second.behaviour
+    assert history.states["trick"].leader == second.behaviour
     print_learned(history)
-    assert "best since 0:00" in capsys.readouterr().out
+    assert "leads since 0:00" in capsys.readouterr().out
 
 
-def test_trials_from_before_an_earlier_change_do_not_decide_the_best(capsys):
+def test_trials_from_before_an_earlier_change_do_not_decide_the_leader(capsys):
     events = Witness(program()).roam(200).events
     hello = next(event for event in events if isinstance(event, Hello))
-    best = history_of(events).states["forage"].best
+    best = history_of(events).states["forage"].leader
     states = [
         replace(
             state, behaviours=[replace(it, row=[500, 500, 500 * 10**6 * (it.name != best)]) for it in known]
@@ -160,9 +160,9 @@ def test_trials_from_before_an_earlier_change_do_not_decide_the_best(capsys):
     for changes, is_right in (0, False), (1, True):
         remembering = replace(hello, states=[replace(state, changes=changes) for state in states])
         history = history_of(remembering if event is hello else event for event in events)
-        assert (history.states["forage"].best == best) == is_right
+        assert (history.states["forage"].leader == best) == is_right
     print_learned(history)
-    assert "best in this run" in capsys.readouterr().out
+    assert "in this run" in capsys.readouterr().out
 
 
 def test_names_stay_text_in_the_terminal(capsys):

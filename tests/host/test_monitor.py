@@ -16,8 +16,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bench import near, steady
-from pupil import ARMS, address_in, credited, launch, overhear, press_button, pupil
+from bench import Bench, near, steady
+from pupil import ARMS, Cable, address_in, credited, launch, overhear, press_button, pupil
 from served import serve, until
 from tropism import HOST, State
 from tropism_host import events
@@ -27,6 +27,7 @@ from tropism_host.views.monitor import app as app_module
 from tropism_host.views.monitor.app import MAX_LOGGED, MAX_PLOTTED, Help, Monitor
 from tropism_host.views.monitor.lines import MAX_UNREAD, Lines
 from tropism_host.views.monitor.watch import watch
+from witness import with_clues
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs a pty or POSIX signals")
 CELL_WIDTH = 12.2
@@ -218,6 +219,17 @@ async def test_many_behaviours_scroll_and_what_a_robot_says_stays_text(tmp_path)
             await user.press("g", "s", "l")
             await user.see("FAULT: exception", "Traceback", re.escape(r"ValueError: [/red] \x1b[31m"))
             assert "\x1b" not in user.screen()
+
+
+@driven
+async def test_it_shows_the_rules_about_clues_and_how_sure_a_mean_is():
+    robot = Bench(with_clues(trial_ms=100))
+    for tick in range(2000):
+        robot.board.floor = tick // 5 * 337 % 1000
+        robot.tick()
+    async with monitor(Cable(robot)) as user:
+        await user.see(r"when floor is under \d+, slow earns \d+ *\n otherwise fast earns \d+")
+        await user.see(r"slow: [\d.]+ over \d+ trials, 95% interval [\d.]+ to [\d.]+")
 
 
 @driven

@@ -15,7 +15,7 @@ from tropism.errors import TropismError
 from tropism_host import events
 from tropism_host.runs import recording
 from tropism_host.runs.recording import Recorder, Recording
-from witness import Witness, disk_full_at, program, record, taught
+from witness import Witness, disk_full_at, program, record, taught, with_clues
 
 NOW = {"host_time": 1_800_000_100.0, "robot_ms": 1000}
 
@@ -30,6 +30,8 @@ def run():
     for entry in [("change", "trick"), ("saved",), ("note", "naïve ✓")]:
         robot.runtime.journal.add(*entry)
     shapes = {"circles": [(1, 2, 3)], "boxes": [(1, 2, 3, 4.5)], "food": [], "lamps": [(5, 6)]}
+    shapes |= {"lines": [events.Line([(1, 2), (3, 4)], 19, False)], "box_angles_deg": [30]}
+    robot = Witness(with_clues(), after=robot.finish()).roam(20)
     return [
         *robot.finish().events,
         events.Lost(**NOW, first=90, last=99),
@@ -86,7 +88,7 @@ def test_other_tools_get_an_index_plain_schemas_and_numbers(run, tmp_path):
     )
     assert (
         summary.statistics.message_end_time - summary.statistics.message_start_time
-    ) / 1e9 == pytest.approx(31, abs=1)
+    ) / 1e9 == pytest.approx(32, abs=1)
 
 
 def test_a_reading_that_is_no_number_is_left_out(run, tmp_path):

@@ -31,7 +31,7 @@ def test_it_opens_whole_and_reports_as_before(tmp_path):
     assert "Where it went" in (tmp_path / "page.html").read_text(encoding="utf-8")
 
 
-def test_its_decisions_replay():
+def test_replay_confirms_ucb1_and_finds_no_difference():
     replay = check_recording(Recording(PATH))
     assert replay.difference is None
     assert (

@@ -40,7 +40,7 @@ def run():
     return Witness(program()).roam(600).finish().events
 
 
-POLICIES = {name: {} for name in tropism.POLICIES} | {
+POLICIES = {name: {} for name in tropism.POLICIES if name != "Contextual"} | {
     "EpsilonGreedy decaying": {"decay": 2.5, "step": 0.1},
     "Greedy optimistic": {"initial": [9, 7.5, 10], "step": 0.3},
     "UCB1 narrow": {"scale": 0.25},

@@ -15,12 +15,14 @@ import pytest
 from msgspec.structs import replace
 
 from bench import steady
-from tropism import State, Uniform
+from tropism import UCB1, State, Uniform, variants
 from tropism.errors import TropismError
 from tropism_host import cli
-from tropism_host.events import Choice, Control, Pose, Print, Scene, Sense, Stats, Trial
+from tropism_host.events import Choice, Control, Line, Pose, Print, Scene, Sense, Stats, Trial
 from tropism_host.runs.history import History
+from tropism_host.runs.recording import Recording
 from tropism_host.views.page import check_page_path, write_page
+from tropism_host.views.page.heat_map import heat_maps
 from tropism_host.views.spreadsheet import text_cell
 from witness import Witness, disk_full_at, history_of, program, record, taught
 
@@ -116,6 +118,58 @@ def test_the_path_has_the_colour_of_whoever_drove(tmp_path):
         1,
         1,
     ]
+
+
+def test_lines_and_boxes_at_an_angle_are_recorded_and_drawn(tmp_path):
+    line = Line(points=[(100, 100), (300, 100), (300, 250)], width=19, closed=True)
+    events = [*Witness(program()).roam(1).events, scene(lines=[line], box_angles_deg=[30]), pose(0, 1, 1)]
+    page = page_of(Recording(record(events, tmp_path / "run.mcap")), tmp_path)
+    assert [(it["d"], it["stroke-width"]) for it in page.of_class("floor-line")] == [
+        ("M100 100l200 0 0 150z", "19")
+    ]
+    assert page.of_class("obstacle")[1]["transform"] == "rotate(30 900 200)"
+
+
+def effort_and_gain(bot, effort, gain, side="left"):
+    bot.paid = effort + gain
+    yield bot.drive(effort, effort, ms=1000)
+
+
+@pytest.mark.parametrize(
+    ("grid", "rows"),
+    [
+        ({"effort": (30, 45, 60), "gain": (2, 4)}, ["gain=2 32.00 47.00 62.00", "gain=4 34.00 49.00 64.00"]),
+        ({"effort": (30, 45), "gain": 2}, ["32.00 47.00"]),
+        (
+            {"effort": (30, 45, 60), "gain": (2, 4), "side": ("far left", "<b>")},
+            [
+                "gain=2 side=far left 32.00 47.00 62.00",
+                "gain=2 side=<b> 32.00 47.00 62.00",
+                "gain=4 side=far left 34.00 49.00 64.00",
+                "gain=4 side=<b> 34.00 49.00 64.00",
+            ],
+        ),
+    ],
+)
+def test_variants_are_laid_out_as_their_grid(grid, rows):
+    behaviours = [*variants(effort_and_gain, **grid), ("rest", steady(0))]
+    state = State("s", behaviours, trial_ms=40, policy=UCB1, reward=lambda bot: bot.paid, rewards=(0, 99))
+    (heat_map,) = heat_maps(history_of(Witness([state]).roam(60).events).states["s"])
+    head, *body = heat_map.iter("tr")
+    assert [cell.text for cell in head.iter("th")] == [f"effort={effort}" for effort in grid["effort"]]
+    assert [
+        " ".join(it.text for it in row.iter() if it.tag in ("th", "b") and it.text) for row in body
+    ] == rows
+    shades = [cell.get("style") for cell in body[0].iter("td")]
+    assert shades == sorted(set(shades), reverse=True)
+
+
+def test_a_simulated_trial_lasts_as_long_by_the_host_s_clock(tropism):
+    tropism("sim", "--minutes", "0.5", "--no-page", "--record", "run.mcap")
+    rows = list(csv.DictReader(io.StringIO(tropism("report", "run.mcap", "--csv")[1])))
+    spans = [[float(row[f"end_{it}"]) - float(row[f"start_{it}"]) for row in rows] for it in ("s", "time")]
+    assert spans[1] == pytest.approx(spans[0], abs=0.0015)
+    assert max(spans[1]) >= 4.999
 
 
 def test_each_trial_is_drawn_in_its_behaviour_s_lane(robot, tmp_path):
@@ -310,11 +364,15 @@ def test_replay_s_exit_status_gives_its_verdict(tropism, robot, tmp_path):
 
 def test_the_examples_in_the_docs_run(tropism, capsys):
     text = (Path(__file__).parents[2] / "docs" / "recordings.md").read_text(encoding="utf-8")
-    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL))
+    found = re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL)
+    blocks = dict(found)
     for line in blocks["sh"].splitlines():
         status, printed, _ = tropism(*line.split()[1:])
         assert status == 0
     assert printed.split()[:2] == blocks["text"].split()[:2]
-    exec(blocks["python"], {})
+    names = {}
+    for language, source in found:
+        if language == "python":
+            exec(source, names)
     rows = Path("trials.csv").read_text(encoding="utf-8").splitlines()[1:]
-    assert len(capsys.readouterr().out.splitlines()) == len(rows) > 50
+    assert len(capsys.readouterr().out.splitlines()) == len(rows) == len(names["trials"]) > 50

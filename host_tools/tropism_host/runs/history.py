@@ -4,11 +4,12 @@ from array import array
 from collections import Counter, deque
 from collections.abc import MutableSequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from tropism_host import events
-from tropism_host.events import AnyEvent, Choice, Hello, How, Outcome, Scene, Score, StateInfo, Stats, Trial
+from tropism_host.events import AnyEvent, Choice, Hello, Scene, Score, Stats, Trial
 from tropism_host.runs.run_clock import RunClock
+from tropism_host.runs.state_history import StateHistory, TrialRecord, rule_fields
 
 EXCERPT_END = 200
 
@@ -34,83 +35,6 @@ class Excerpt:
     def add(self, ms: int, event: AnyEvent) -> None:
         self.left_out += len(self.last) == EXCERPT_END
         (self.first if len(self.first) < EXCERPT_END else self.last).append((ms, event))
-
-
-@dataclass(slots=True)
-class TrialRecord:
-    """All that is known of one trial. Times are on the run's clock, and None where they were not heard."""
-
-    id: str
-    state: str
-    behaviour: str
-    how: How
-    chance: float | None = None
-    start_ms: int | None = None
-    end_ms: int | None = None
-    start_time: float | None = None
-    end_time: float | None = None
-    outcome: Outcome | Literal["open", "unanswered"] = "open"
-    reward: float | None = None
-
-
-@dataclass(slots=True)
-class Tally:
-    """A behaviour's scored trials, as the robot counts them. `total` is in thousandths."""
-
-    trials: int = 0
-    total: int = 0
-
-    @property
-    def mean(self) -> float | None:
-        return self.total / (1000 * self.trials) if self.trials else None
-
-
-@dataclass
-class StateHistory:
-    info: StateInfo
-    tallies: dict[str, Tally]
-    remembered: int
-    """Scored trials from before the run."""
-    forced: str | None = None
-    playing: Choice | None = None
-    """The open trial, if its start was heard."""
-    last_result: Trial | Score | None = None
-    reports: dict[str, Stats] = field(default_factory=dict)
-    """The robot's latest figures for each behaviour."""
-    trials: list[TrialRecord] = field(default_factory=list)
-    estimates: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
-    """Each time that a behaviour's estimate moved. A policy that keeps none gives its mean."""
-    changes: list[int] = field(default_factory=list)
-    recent: dict[str, Tally] = field(default_factory=dict)
-    """The tallies since `recent_from`."""
-    recent_from: int | None = None
-    """When the policy last noticed a change, or when the run learned of an earlier one."""
-    known_changes: int = 0
-
-    def start_afresh(self, ms: int, changes: int) -> None:
-        self.recent_from, self.known_changes = ms, changes
-        self.recent.clear()
-
-    @property
-    def is_taught(self) -> bool:
-        return self.info.reward_kind == "host"
-
-    @property
-    def scored(self) -> int:
-        return sum(tally.trials for tally in self.tallies.values())
-
-    @property
-    def evidence(self) -> dict[str, Tally]:
-        """The tallies that tell of the world as it is now."""
-        return self.tallies if self.recent_from is None else self.recent
-
-    @property
-    def best(self) -> str | None:
-        """The behaviour whose mean in the `evidence` is above all others, if there was a choice."""
-        means = {name: tally.mean for name, tally in self.evidence.items() if tally.mean is not None}
-        top = max(means.values(), default=None)
-        leaders = [name for name, mean in means.items() if mean == top]
-        return leaders[0] if len(leaders) == 1 < len(means) else None
 
 
 @dataclass
@@ -214,6 +138,19 @@ class History:
                 name: {key: {"trials": it.trials, "mean": it.mean} for key, it in state.tallies.items()}
                 for name, state in states
             },
+            "intervals": {
+                name: {
+                    key: it.interval and [it.interval.low, it.interval.high]
+                    for key, it in state.tallies.items()
+                }
+                for name, state in states
+            },
+            "best": {name: state.best for name, state in states},
+            "rules": {
+                name: [rule_fields(rule, list(state.tallies)) for rule in state.rules]
+                for name, state in states
+                if state.rules
+            },
             "cut_short": self.ending is not None,
             "policies": {name: state.info.policy for name, state in states},
             "seconds": self.duration_ms / 1000,
@@ -283,19 +220,19 @@ class History:
         self.running, self.fault = hello.running, hello.fault
         self.frozen = any(info.frozen for info in hello.states)
         for info in hello.states:
-            tallies = {known.name: Tally(known.trials, known.row[2]) for known in info.behaviours}
-            scored = sum(tally.trials for tally in tallies.values())
-            state = self.states.setdefault(info.name, StateHistory(info, tallies, remembered=scored))
-            self.forgotten_trials += max(0, state.scored - scored)
-            state.info, state.tallies, state.forced, state.reports = info, tallies, info.forced, {}
-            state.playing = state.last_result = None
-            state.recent = {name: tally for name, tally in state.recent.items() if name in tallies}
+            if state := self.states.get(info.name):
+                scored = state.scored
+                state.describe(info)
+                self.forgotten_trials += max(0, scored - state.scored)
+            else:
+                state = self.states[info.name] = StateHistory(info, self._keep)
             if info.changes > state.known_changes:
                 state.start_afresh(ms if before else 0, info.changes)
 
     def _add_trial(self, state: StateHistory, event: Choice | Trial | Score, ms: int) -> None:
         if (trial := self.trials.get(event.id)) is None:
-            trial = self.trials[event.id] = TrialRecord(event.id, event.state, event.behaviour, event.how)
+            trial = TrialRecord(event.id, event.state, event.behaviour, event.how, event.clues)
+            self.trials[event.id] = trial
             if oldest := self._append(state.trials, trial):
                 del self.trials[oldest.id]
         if isinstance(event, Choice):
@@ -312,10 +249,7 @@ class History:
             self.waiting = None if self.waiting and self.waiting.id == event.id else self.waiting
         state.last_result, trial.reward = event, event.reward
         if event.reward is not None and "frozen" not in event.how:
-            for tallies in (state.tallies, state.recent):
-                tally = tallies.setdefault(event.behaviour, Tally())
-                tally.trials += 1
-                tally.total += round(event.reward * 1000)
+            state.credit(event.behaviour, event.reward, trial.clues)
 
     def _add_stats(self, state: StateHistory, stats: Stats, ms: int) -> None:
         state.reports[stats.behaviour] = stats

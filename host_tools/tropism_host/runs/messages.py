@@ -68,7 +68,9 @@ def _schema(kind: inspect.Type) -> dict[str, Any]:
             return {
                 "type": "object",
                 "properties": {field.name: _schema(field.type) for field in fields},
-                "required": [field.name for field in fields if not isinstance(field.type, inspect.UnionType)],
+                "required": [
+                    it.name for it in fields if it.required and not isinstance(it.type, inspect.UnionType)
+                ],
             }
         case inspect.ListType(item_type=inspect.TupleType(item_types=shape)):
             properties = number_fields(_SHAPES[len(shape)])

@@ -8,6 +8,7 @@ import math
 import os
 import re
 import threading
+import warnings
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -29,6 +30,7 @@ from tropism_host.files import check_output, is_stream, replacing, write_file
 from tropism_host.runs.history import History
 from tropism_host.runs.messages import from_message, number_fields, schema_of, to_message
 from tropism_host.runs.run_clock import RunClock, clock_text
+from tropism_host.runs.tables import Row, event_row, trial_rows
 
 VERSION = 1
 _LIBRARY = f"tropism {__version__}"
@@ -56,6 +58,7 @@ class Recorder:
         self._clock = RunClock()
         self._began_ns: int | None = None
         self._checksum = 0
+        self._clues: tuple[str, ...] = ()
         self._schema_id = cache(self._writer.register_schema)
         self._channel_id = cache(self._writer.register_channel)
         self._indices: dict[tuple[str | None, str | None], dict[str, int]] = {}
@@ -129,6 +132,7 @@ class Recorder:
                 # PlotJuggler plots numbers only.
                 message |= self._indices.get((event.state, event.behaviour), {})
             case Hello():
+                self._clues = tuple(name for state in event.states for name in state.clues)
                 self._indices = {
                     (state.name, behaviour.name): {"state_index": index, "behaviour_index": arm}
                     for index, state in enumerate(event.states)
@@ -137,10 +141,9 @@ class Recorder:
         return message
 
     def _channel(self, event: AnyEvent) -> int:
-        schema = _schema(type(event), tuple(event.sensors) if isinstance(event, Sense) else ())
-        return self._channel_id(
-            _topic(event), "json", self._schema_id(_schema_name(event), "jsonschema", schema)
-        )
+        schema = _schema(type(event), tuple(event.sensors) if isinstance(event, Sense) else self._clues)
+        schema_id = self._schema_id(_schema_name(event), "jsonschema", schema)
+        return self._channel_id(_topic(event), "json", schema_id)
 
 
 class Recording:
@@ -203,6 +206,30 @@ class Recording:
         why = "it is damaged" if self.damaged else "it was cut short" if self.cut_short else "it ended"
         raise TropismError(f"{self.path} holds no run: {why} before the robot had said who it is.")
 
+    def rows(self, topic: str) -> list[Row]:
+        """A topic's messages, as `pandas.DataFrame` takes them. Those of "trial" are the rows of the CSV."""
+        name, slash, below = topic.strip("/").partition("/")
+        kinds = {key.lower(): kind for key, kind in _KINDS.items()}
+        if not (kind := kinds.get(name.lower())):
+            raise TropismError(f"A recording has no topic {topic}. Choose from: {', '.join(kinds)}.")
+        if kind is Trial:
+            rows = list(trial_rows(self.history()))
+        else:
+            wanted = f"/{name.lower()}{slash}{below}/"
+            rows = [
+                event_row(it, self._clock.place(it)) for it in self if f"{_topic(it)}/".startswith(wanted)
+            ]
+        if self.ending:
+            warnings.warn(self.ending, stacklevel=2)
+        return rows
+
+    def history(self) -> History:
+        history = History()
+        for event in self:
+            history.add(event)
+        history.ending = self.ending
+        return history
+
     def _kind(self, schema_name: str) -> type[Event] | None:
         if not (found := _SCHEMA_NAME.fullmatch(schema_name)):
             return None
@@ -220,11 +247,7 @@ class Recording:
 
 
 def read_history(path: Path, skip: Collection[type[Event]] = ()) -> History:
-    recording, history = Recording(path, skip), History()
-    for event in recording:
-        history.add(event)
-    history.ending = recording.ending
-    return history
+    return Recording(path, skip).history()
 
 
 def check_replaceable(path: Path, overwrite: bool, suffix: str, start: bytes) -> None:
@@ -241,11 +264,12 @@ def starts_with(path: Path, start: bytes) -> bool:
 
 
 @cache
-def _schema(kind: type[Event], sensors: tuple[str, ...]) -> bytes:
+def _schema(kind: type[Event], readings: tuple[str, ...]) -> bytes:
+    """It names the sensors or the clues, because Foxglove plots no others."""
     schema = schema_of(kind)
-    if kind is Sense:
-        schema["properties"]["sensors"]["properties"] = number_fields(sensors)
-    elif kind in (Choice, Trial, Score, Control):
+    if kind in (Sense, Choice, Trial, Score):
+        schema["properties"]["sensors" if kind is Sense else "clues"]["properties"] = number_fields(readings)
+    if kind in (Choice, Trial, Score, Control):
         schema["properties"] |= number_fields(["state_index", "behaviour_index"])
     return msgspec.json.encode(schema)
 

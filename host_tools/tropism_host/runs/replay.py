@@ -1,6 +1,5 @@
 """Checks a recorded run against the firmware's own policies, decision by decision."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -9,9 +8,9 @@ from tropism.chooser import Chooser
 from tropism.errors import TropismError
 from tropism.policies._base import Policy
 from tropism_host import events
-from tropism_host.events import AnyEvent, Choice, Hello, Score, StateInfo, Stats, Trial
-from tropism_host.project.policy_names import rebuild
+from tropism_host.events import AnyEvent, Choice, Hello, Score, Stats, Trial
 from tropism_host.runs.history import History
+from tropism_host.runs.rebuilt import rebuilt_policy
 from tropism_host.runs.recording import Recording
 
 
@@ -52,8 +51,11 @@ class Replay:
     def in_step(self, choice: Choice) -> Chooser | None:
         """The chooser that is about to make `choice`, if the replay knows what it knew."""
         chooser = self.choosers.get(choice.state)
-        is_next = choice.number == self.history.entry + 1
-        return chooser if chooser and is_next and choice.behaviour in self._names(choice.state) else None
+        if not chooser or choice.number != self.history.entry + 1:
+            return None
+        state = self.history.states[choice.state]
+        fits = choice.behaviour in state.tallies and set(choice.clues or ()) == set(state.info.clues)
+        return chooser if fits else None
 
     def add(self, event: AnyEvent) -> None:
         history = self.history
@@ -111,7 +113,7 @@ class Replay:
                 chooser.steer(None if forced is None else self._arm(name, forced), self.history.frozen)
 
     def _decide(self, chooser: Chooser, choice: Choice) -> None:
-        behaviour = self._names(choice.state)[chooser.choose()]
+        behaviour = self._names(choice.state)[chooser.choose(self._readings(choice))]
         how, chance = chooser.grounds()
         replayed = _play(behaviour, how, chance and chance / 10_000)
         recorded = _play(choice.behaviour, choice.how, choice.chance)
@@ -123,13 +125,15 @@ class Replay:
         begun, arm = self.history.trials[event.id], self._arm(event.state, event.behaviour)
         if (begun.state, begun.behaviour, begun.how) != (event.state, event.behaviour, event.how):
             raise Mismatch(f"Trial {event.id} does not end with the behaviour that it began with.")
+        if begun.clues != event.clues:
+            raise Mismatch(f"Trial {event.id} does not end with the clues that it began with.")
         if isinstance(event, Trial) and event.outcome == "abandoned":
             chooser.abandon(arm, event.how)
         if event.reward is not None:
             low, high = self.history.states[event.state].info.rewards
             if not low <= event.reward <= high:
                 raise Mismatch(f"Trial {event.id} has the reward {event.reward:g}, outside {low} to {high}.")
-            chooser.learn(arm, event.how, round(event.reward * 1000))
+            chooser.learn(arm, event.how, round(event.reward * 1000), self._readings(event))
             self.rewards += 1
 
     def _compare(self, chooser: Chooser, stats: Stats) -> None:
@@ -140,6 +144,12 @@ class Replay:
                     f"reported {name} {reported}, and the recorded trials give {replayed}."
                 )
         self.statistics += 1
+
+    def _readings(self, event: Choice | Trial | Score) -> list[int]:
+        state = self.history.states[event.state]
+        if set(event.clues or ()) != set(state.info.clues):
+            raise Mismatch(f"Trial {event.id} does not have the clues of the state {event.state}.")
+        return state.readings(event.clues)
 
     def _names(self, state: str) -> list[str]:
         return [known.name for known in self.history.states[state].info.behaviours]
@@ -168,19 +178,6 @@ def figures(policy: Policy, arm: int) -> dict[str, Any]:
     fine = {"mean": policy.fine_mean(arm), "estimate": policy.estimate(arm), "bonus": policy.bonus(arm)}
     in_units = {name: None if value is None else value / 1000 for name, value in fine.items()}
     return {"tries": policy.tries(arm), "trials": policy.count(arm), **in_units}
-
-
-def rebuilt_policy(info: StateInfo) -> Policy:
-    """The firmware's policy, knowing all that the robot's did when it described itself."""
-    rows = [known.row for known in info.behaviours]
-    with suppress(ValueError):
-        policy = rebuild(info.policy, info.settings, len(rows), info.rewards)
-        if policy is None:
-            raise TropismError(f"{info.policy} is the program's own policy, and a recording holds no code")
-        policy.load(info.shared, rows)
-        if policy.dump() == (info.shared, rows):
-            return policy
-    raise TropismError(f"its {info.policy} was saved by another version of Tropism")
 
 
 def _play(behaviour: str, how: str, chance: float | None) -> str:

@@ -1,13 +1,14 @@
 """Why did it do that? One decision, from the policy's numbers just before it."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from typing import Any
 
 from msgspec import Struct
 from rich.text import Text
 
+from tropism.chooser import Chooser
 from tropism.errors import TropismError
 from tropism.policies._base import Policy
 from tropism.rng import seeded_words
@@ -17,7 +18,7 @@ from tropism_host.runs.replay import Replay, figures
 from tropism_host.runs.run_clock import clock_text
 from tropism_host.views.learned import behaviour_table
 from tropism_host.views.terminal import out
-from tropism_host.views.wording import one_line, reward_text
+from tropism_host.views.wording import one_line, reward_text, rule_texts
 
 _DRAWS = 1000
 
@@ -35,6 +36,11 @@ class Explanation(Struct):
     """The last readings that the robot had sent."""
     behaviours: dict[str, dict[str, Any]]
     reason: str
+    clues: dict[str, int]
+    rules: list[str]
+    """What the state had learned about its clues."""
+    rule: str | None
+    """The one of them that this trial's clues fall under."""
     reward: float | None = None
 
 
@@ -70,25 +76,31 @@ def print_explanation(it: Explanation) -> None:
     heading = f"Trial {it.trial}, at {clock_text(it.seconds * 1000)}: {it.state} played {it.behaviour}"
     out.print(one_line(heading), style="bold")
     out.print(one_line(it.policy))
+    if it.clues:
+        out.print(_readings_text("Clues", it.clues))
     rows = it.behaviours.values()
     columns = [key for key in it.behaviours[it.behaviour] if any(row[key] is not None for row in rows)]
     table = behaviour_table(*columns)
-    table.padding = 0, 1
     for name, row in it.behaviours.items():
-        chosen = name == it.behaviour
         cells = [_cell(column, row[column], it.rewards) for column in columns]
-        table.add_row(
-            Text(("> " if chosen else "  ") + one_line(name)), *cells, style="bold" if chosen else None
-        )
+        table.add_row(_marked(name, it.behaviour), *cells, style="bold" if name == it.behaviour else None)
     out.print(table, soft_wrap=False)
     out.print(one_line(it.reason))
+    for rule in it.rules:
+        out.print(_marked(rule, it.rule))
     if it.sensors:
-        out.print(
-            one_line("Last readings: " + ", ".join(f"{key} {value:.8g}" for key, value in it.sensors.items()))
-        )
+        out.print(_readings_text("Last readings", it.sensors))
     out.print(
         "No reward is on record for it." if it.reward is None else f"It went on to earn {it.reward:.8g}."
     )
+
+
+def _marked(text: str, chosen: str | None) -> Text:
+    return Text(f"> {one_line(text)}", "bold") if text == chosen else Text(f"  {one_line(text)}")
+
+
+def _readings_text(title: str, readings: Mapping[str, float]) -> str:
+    return one_line(f"{title}: " + ", ".join(f"{name} {value:.10g}" for name, value in readings.items()))
 
 
 def _cell(column: str, value: Any, rewards: tuple[int, int]) -> str:
@@ -98,11 +110,16 @@ def _cell(column: str, value: Any, rewards: tuple[int, int]) -> str:
 
 
 def _explanation(choice: Choice, policy: Policy, history: History) -> Explanation:
-    info, readings = history.states[choice.state].info, history.sense.sensors if history.sense else {}
-    draws = _draws(policy) if choice.how == "policy" else None
+    state, sensors = history.states[choice.state], history.sense.sensors if history.sense else {}
+    readings = state.readings(choice.clues)
+    beliefs = policy.beliefs(readings) if policy.clues else None  # type: ignore[attr-defined]
+    draws = _draws(policy, readings) if choice.how == "policy" else None
+    rules = dict(zip(rule_texts(state.rules, list(state.tallies)), state.rules, strict=True))
     behaviours = {}
-    for arm, known in enumerate(info.behaviours):
-        row = behaviours[known.name] = figures(policy, arm)
+    for arm, name in enumerate(state.tallies):
+        row = behaviours[name] = figures(policy, arm)
+        if beliefs:
+            row["estimate"], row["bonus"] = (None if fine is None else fine / 1000 for fine in beliefs[arm])
         row["index"] = (
             None if None in (row["estimate"], row["bonus"]) else round(row["estimate"] + row["bonus"], 3)
         )
@@ -115,20 +132,23 @@ def _explanation(choice: Choice, policy: Policy, history: History) -> Explanatio
         how=choice.how,
         chance=choice.chance,
         policy=repr(policy),
-        rewards=info.rewards,
-        sensors={name: value for name, value in readings.items() if value is not None},
+        rewards=state.info.rewards,
+        sensors={name: value for name, value in sensors.items() if value is not None},
         behaviours=behaviours,
         reason=_reason(choice, behaviours),
+        clues=choice.clues or {},
+        rules=list(rules),
+        rule=next((text for text, rule in rules.items() if rule.holds(choice.clues or {})), None),
     )
 
 
-def _draws(policy: Policy) -> Counter[int]:
+def _draws(policy: Policy, readings: list[int]) -> Counter[int]:
     """What the policy would have chosen with the same knowledge and other luck."""
     draws: Counter[int] = Counter()
     for seed in range(_DRAWS):
         twin, luck = deepcopy(policy), seeded_words(seed, 2)
         twin.words[0], twin.words[1] = luck[0], luck[1]
-        draws[twin.select()] += 1
+        draws[Chooser(twin).choose(readings)] += 1
     return draws
 
 
@@ -137,7 +157,7 @@ def _reason(choice: Choice, behaviours: dict[str, dict[str, Any]]) -> str:
     if "forced" in choice.how:
         return f"The host had forced {name}, so the policy was not asked."
     if choice.how == "frozen":
-        return f"Learning was frozen, so the state played its best so far, {name}."
+        return f"Learning was frozen, so the state played its favourite, {name}."
     if len(behaviours) == 1:
         return f"{name} is the state's only behaviour."
     odds = "" if choice.chance in (None, 1) else f" The policy gave it a chance of {choice.chance:.1%}."

@@ -6,10 +6,11 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from tropism_host.runs.history import History, StateHistory
+from tropism_host.runs.history import History
 from tropism_host.runs.run_clock import clock_text
+from tropism_host.runs.state_history import StateHistory
 from tropism_host.views.terminal import out
-from tropism_host.views.wording import counted, one_line, reward_text
+from tropism_host.views.wording import counted, interval_text, one_line, reward_text, rule_texts
 
 _MAX_REMARKS = 5  # of one kind
 
@@ -30,6 +31,18 @@ def since_change(state: StateHistory) -> str:
     return f" since {clock_text(state.recent_from)}" if state.recent_from else " in this run"
 
 
+def conclusions(state: StateHistory) -> list[str]:
+    """What the state has found out: its rules about clues, and whether one behaviour is shown to be best."""
+    found = rule_texts(state.rules, list(state.tallies))
+    if state.depends_on_clues or not (name := state.best or state.leader):
+        return found
+    tally = state.evidence[name]
+    earned = f"{reward_text(tally.mean, tally.rewards)} ({interval_text(tally.interval, tally.rewards)})"
+    since = since_change(state)
+    claim = f"is best{since}" if state.best else f"leads{since}, but that could be luck"
+    return [*found, f"{name} {claim}: {earned} over {counted(tally.trials, 'trial')}"]
+
+
 def remarks(history: History) -> list[str]:
     """All that a reader should know before trusting the figures."""
     found = [history.ending] if history.ending else []
@@ -46,9 +59,11 @@ def remarks(history: History) -> list[str]:
         found.append(
             f"{name}: {counted(count, 'reward')} clamped to {low}..{high}. Widen the state's rewards=."
         )
-    for name, count in history.outcomes("unanswered").items():
-        missing = history.states[name].info.missing
-        scored = "left out of the means" if missing is None else f"scored as {missing}"
+    unanswered = Counter(
+        (it.state, it.reward) for it in history.trials.values() if it.outcome == "unanswered"
+    )
+    for (name, reward), count in unanswered.items():
+        scored = "left out of the means" if reward is None else f"scored as {reward:g}"
         found.append(f"{name}: {counted(count, 'trial')} never rewarded by a host, and {scored}.")
     for name, count in history.outcomes("waiting").items():
         found.append(f"{name}: {counted(count, 'trial')} left waiting for a host's reward.")
@@ -69,6 +84,8 @@ def print_learned(history: History) -> None:
         out.print(Text.assemble((one_line(name), "bold"), ": ", one_line(describe_state(state))))
         if state.info.reward_kind != "none":
             out.print(_table(state), soft_wrap=False)
+        for conclusion in conclusions(state):
+            out.print(f"  {one_line(conclusion)}")
         if state.changes:
             often = f" {len(state.changes):,} times, last" if len(state.changes) > 1 else ""
             out.print(f"  It noticed the world change{often} at {clock_text(state.changes[-1])}.")
@@ -78,7 +95,7 @@ def print_learned(history: History) -> None:
 
 
 def behaviour_table(*figures: str) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 2), header_style="dim")
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1), header_style="dim")
     table.add_column("behaviour", overflow="fold")
     for heading in figures:
         table.add_column(heading, justify="right", no_wrap=True)
@@ -86,7 +103,7 @@ def behaviour_table(*figures: str) -> Table:
 
 
 def _table(state: StateHistory) -> Table:
-    table = behaviour_table("trials", "share", "mean")
+    table = behaviour_table("trials", "share", "mean", "95% interval")
     table.add_column()
     scored, best = state.scored, state.best
     for name, tally in state.tallies.items():
@@ -95,7 +112,8 @@ def _table(state: StateHistory) -> Table:
             f"{tally.trials:,}",
             f"{tally.trials / max(1, scored):.0%}",
             reward_text(tally.mean, state.info.rewards),
-            "best" + since_change(state) if name == best else "",
+            interval_text(tally.interval, tally.rewards),
+            "best" if name == best else "",
             style="bold" if name == best else None,
         )
     return table

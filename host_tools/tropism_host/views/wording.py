@@ -1,8 +1,15 @@
 """Numbers, names and events as people read them, wherever they are shown."""
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 from tropism_host import events
 from tropism_host.events import AnyEvent, How
 from tropism_host.views.terminal import plain
+
+if TYPE_CHECKING:  # They load NumPy, which most commands do without.
+    from tropism_host.runs.rules import Condition, Rule
+    from tropism_host.runs.stats import Estimate
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
@@ -15,6 +22,12 @@ def reward_text(value: float | None, rewards: tuple[int, int]) -> str:
     return "–" if value is None else f"{value:.{decimals}f}"
 
 
+def interval_text(interval: "Estimate | None", rewards: tuple[int, int]) -> str:
+    return (
+        f"{reward_text(interval.low, rewards)} to {reward_text(interval.high, rewards)}" if interval else ""
+    )
+
+
 def number_text(value: float | None, absent: str = "-") -> str:
     """Three digits or more, where there is little room."""
     if value is None:
@@ -25,6 +38,24 @@ def number_text(value: float | None, absent: str = "-") -> str:
 
 def one_line(name: str) -> str:
     return plain(name).replace("\n", r"\n").replace("\t", r"\t")
+
+
+def rule_texts(rules: "Sequence[Rule]", behaviours: Sequence[str]) -> list[str]:
+    """Such as "when side is under -40, back_right earns 810", and "otherwise back_left earns 790"."""
+    earnings = [f"{behaviours[rule.arm]} earns {number_text(rule.reward)}" for rule in rules]
+    if len(rules) < 2:
+        return [f"no clue has mattered so far, and {earning}" for earning in earnings]
+    cases = [f"when {' and '.join(map(_condition_text, rule.conditions))}," for rule in rules[:-1]]
+    return [f"{case} {earning}" for case, earning in zip([*cases, "otherwise"], earnings, strict=True)]
+
+
+def _condition_text(it: "Condition") -> str:
+    if it.under is None:
+        return f"{it.clue} is {it.at_least} or more"
+    if it.at_least is None:
+        return f"{it.clue} is under {it.under}"
+    last = it.under - 1
+    return f"{it.clue} is {last}" if last == it.at_least else f"{it.clue} is from {it.at_least} to {last}"
 
 
 def how_text(how: How) -> str:

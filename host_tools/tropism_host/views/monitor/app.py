@@ -4,6 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import ClassVar
 
 from rich.text import Text
@@ -19,6 +20,7 @@ from tropism_host.events import AnyEvent, Hello, Print, Stopped
 from tropism_host.link.session import Session
 from tropism_host.runs.history import History, is_news
 from tropism_host.runs.run_clock import clock_text
+from tropism_host.runs.state_history import StateHistory
 from tropism_host.views.monitor import panels
 from tropism_host.views.monitor.controls import Controls
 from tropism_host.views.monitor.tty import forgive_hang_up
@@ -29,7 +31,7 @@ MAX_LOGGED = 1000
 MAX_PLOTTED = 400
 _MAX_LOGGED_AT_ONCE = 100
 _FRAME_S = 0.1
-_PANELS = ("headline", "control", "names", "rows", "body", "plot")
+_PANELS = ("headline", "control", "names", "rows", "learned", "body", "plot")
 
 KEYS = """\
 s          Start the robot.
@@ -38,7 +40,7 @@ g  +       Good: the top of the range for the running trial.
 b  -       Bad: the bottom. Either is held until the trial ends.
 ↑  ↓       Choose a behaviour, and with it the state to plot.
 f          Force that behaviour from the next trial, or release it.
-z          Freeze learning and play the best, or learn again.
+z          Freeze learning and play the favourite, or learn again.
 l          Give the log the whole screen; ↑ and ↓ then scroll it.
 q          Quit. A robot that was started here is stopped.
 
@@ -88,6 +90,7 @@ class Monitor(App[None]):
     #names { text-style: bold; color: $text-muted; }
     #table { height: 1fr; overflow: hidden auto; scrollbar-gutter: stable; }
     #side { width: 24; padding-left: 2; scrollbar-gutter: stable; }
+    #learned { max-height: 30%; padding-left: 1; text-wrap: wrap; }
     #plot, #log { border-top: solid $foreground 30%; border-title-color: $foreground; }
     #plot { height: 21%; min-height: 5; }
     #log { height: 21%; min-height: 4; overflow: hidden auto; background: $background; }
@@ -108,6 +111,9 @@ class Monitor(App[None]):
         self._rows: list[tuple[str, str | None]] = []
         self._cursor = 0
         self._title = Text()
+        self._concluder = ThreadPoolExecutor(1, "tropism conclusions")
+        self._conclusions = self._concluder.submit(Text)
+        self._subject: object = None
         self._journal = RichLog(id="log", max_lines=MAX_LOGGED, wrap=True, min_width=20, auto_scroll=False)
         self._panels = {name: Static(id=name) for name in _PANELS}
         self._table = VerticalScroll(self._panels["rows"], id="table", can_focus=False)
@@ -155,6 +161,7 @@ class Monitor(App[None]):
         with Horizontal(id="top"):
             yield Vertical(self._panels["names"], self._table, id="learning")
             yield VerticalScroll(self._panels["body"], id="side", can_focus=False)
+        yield self._panels["learned"]
         yield self._panels["plot"]
         yield self._journal
         yield Footer(compact=True)
@@ -216,16 +223,26 @@ class Monitor(App[None]):
                 "headline", panels.headline(history, self._session.port, not self._session.trouble, silence)
             )
             self._put("control", panels.control(history, self.controls.held))
-            self._put("names", Text(panels.columns("trials", "mean", "estimate", "bonus").rjust(width)))
+            self._put("names", panels.headings(width))
             self._put("body", panels.body(history, self._panels["body"].size.width))
             if self._rows:
-                state, plot = history.states[self._rows[self._cursor][0]], self._panels["plot"]
+                name, behaviour = self._rows[self._cursor]
+                state, plot = history.states[name], self._panels["plot"]
+                self._conclude(state, behaviour)
                 self._put("plot", panels.plot(state, *plot.size))
                 if (title := panels.plot_title(state)) != self._title:
                     plot.border_title = self._title = title
         follow = self._journal.is_vertical_scroll_end or not self.screen.has_class("reading")
         for _ in range(len(self._unlogged)):
             self._journal.write(self._unlogged.popleft(), scroll_end=follow)
+
+    def _conclude(self, state: StateHistory, behaviour: str | None) -> None:
+        """Rules take long enough to work out that they must not come between a key and a stop."""
+        if self._conclusions.done():
+            self._put("learned", self._conclusions.result())
+            if (subject := (state.info, state.scored, state.recent_from, behaviour)) != self._subject:
+                self._subject = subject
+                self._conclusions = self._concluder.submit(panels.learned, state.snapshot(), behaviour)
 
     def _list_rows(self) -> None:
         states = self.history.present_states
@@ -243,4 +260,4 @@ class Monitor(App[None]):
 
     def _put(self, name: str, text: Text) -> None:
         if text != self._panels[name].content:
-            self._panels[name].update(text, layout=name in ("rows", "body"))
+            self._panels[name].update(text, layout=name in ("rows", "learned", "body"))

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Hello, Lost, Trial
 from tropism_host.link.session import Say, Session
-from tropism_host.runs.history import History, StateHistory
+from tropism_host.runs.history import History
+from tropism_host.runs.state_history import StateHistory
 
 _REJOIN_S = 5.0
 

@@ -2,11 +2,14 @@
 
 from rich.text import Text
 
-from tropism_host.runs.history import History, StateHistory
+from tropism_host.runs.history import History
 from tropism_host.runs.run_clock import clock_text
-from tropism_host.views.wording import how_text, number_text, one_line, result_text
+from tropism_host.runs.state_history import StateHistory, Tally
+from tropism_host.views.learned import conclusions
+from tropism_host.views.wording import counted, how_text, number_text, one_line, result_text
 
 _SILENT_S = 2
+_WIDE = 68  # a table of this width has room for the intervals
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _COLOURS = ("#56b4e9", "#e69f00", "#2fbf8f", "#f0e442", "#cc79a7", "#f0743a", "#a0a0ff", "#c8c8c8")
 
@@ -55,8 +58,12 @@ def control(history: History, held: dict[str, bool]) -> Text:
     return text
 
 
-def columns(trials: str, mean: str, estimate: str, bonus: str) -> str:
-    return f"{trials:>7}{mean:>7}{estimate:>9}{bonus:>7}"
+def columns(width: int, trials: str, mean: str, interval: str, estimate: str, bonus: str) -> str:
+    return f"{trials:>7}{mean:>7}{interval.rjust(16) if width >= _WIDE else ''}{estimate:>9}{bonus:>7}"
+
+
+def headings(width: int) -> Text:
+    return Text(columns(width, "trials", "mean", "95% interval", "estimate", "bonus").rjust(width))
 
 
 def rows(history: History, width: int, cursor: int) -> Text:
@@ -72,14 +79,14 @@ def rows(history: History, width: int, cursor: int) -> Text:
         for behaviour, it in state.tallies.items():
             runs = history.driver == (name, behaviour)
             report = state.reports.get(behaviour)
-            policy = (report.estimate, report.bonus) if report else (None, None)
+            policy = map(number_text, (report.estimate, report.bonus) if report else (None, None))
             forced = " forced" if behaviour == state.forced else ""
-            figures = columns(str(it.trials), *map(number_text, (it.mean, *policy)))
+            figures = columns(width, str(it.trials), number_text(it.mean), _interval(it), *policy)
             lines.append(
                 Text.assemble(
                     ("▶" if runs else " ", "green"),
                     ("■ ", _colour(state, behaviour)),
-                    (fit(behaviour, width - len(figures) - 3 - len(forced)), "bold" if runs else ""),
+                    (_fit_name(behaviour, width - len(figures) - 3 - len(forced)), "bold" if runs else ""),
                     (forced, "bold yellow"),
                     (figures, "bold" if runs else ""),
                 )
@@ -87,6 +94,15 @@ def rows(history: History, width: int, cursor: int) -> Text:
     for line in lines[cursor : cursor + 1]:
         line.align("left", width)
         line.stylize("on #2c4a6e")
+    return Text("\n").join(lines)
+
+
+def learned(state: StateHistory, behaviour: str | None) -> Text:
+    """Of the behaviour under the cursor, and of its state."""
+    lines = [Text(one_line(conclusion), "cyan") for conclusion in conclusions(state)]
+    if (tally := state.tallies.get(behaviour or "")) and tally.trials:
+        mean = f"{number_text(tally.mean)} over {counted(tally.trials, 'trial')}"
+        lines.insert(0, Text(one_line(f"{behaviour}: {mean}, 95% interval {_interval(tally)}"), "dim"))
     return Text("\n").join(lines)
 
 
@@ -139,6 +155,15 @@ def plot_title(state: StateHistory) -> Text:
     last = state.last_result
     result = f". Last: {last.behaviour}{how_text(last.how)} {result_text(last)}" if last else ""
     return Text(one_line(f"Rewards of {state.info.name}{result}"))
+
+
+def _interval(tally: Tally) -> str:
+    return f"{number_text(it.low)} to {number_text(it.high)}" if (it := tally.interval) else ""
+
+
+def _fit_name(name: str, width: int) -> str:
+    """Variants differ at the end of their names, so that is what stays."""
+    return fit("…" + name[-max(width - 1, 1) :] if len(name) > width and "=" in name else name, width)
 
 
 def _colour(state: StateHistory, behaviour: str) -> str:

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import chain, groupby, repeat
 from operator import itemgetter
 from xml.etree.ElementTree import Element
 
@@ -65,10 +65,18 @@ def _view(title: str, track: Track, start_ms: int, end_ms: int, colours: Colours
 def _scenery(scene: Scene, size: float) -> Iterator[Element]:
     for x, y, radius in scene.food:
         yield tag("circle.food", cx=x, cy=y, r=radius)
+    for line in scene.lines:
+        shape = polyline(line.points) + "z" * line.closed
+        yield tag("path.floor-line", d=shape, stroke_width=line.width)
     for x, y, radius in scene.circles:
         yield tag("circle.obstacle", cx=x, cy=y, r=radius)
-    for x, y, width, height in scene.boxes:
-        yield tag("rect.obstacle", x=x - width / 2, y=y - height / 2, width=width, height=height)
+    for (x, y, width, height), angle in zip(
+        scene.boxes, chain(scene.box_angles_deg, repeat(0)), strict=False
+    ):
+        turn = f"rotate({angle:g} {x:g} {y:g})"
+        yield tag(
+            "rect.obstacle", x=x - width / 2, y=y - height / 2, width=width, height=height, transform=turn
+        )
     for x, y in scene.lamps:
         yield tag("circle.lamp", cx=x, cy=y, r=1.5 * size)
 
@@ -92,11 +100,16 @@ def _legend(history: History, colours: Colours) -> Iterator[Element]:
     scenes, pose = [scene for _, scene in history.track.scenes], history.track.last_pose
     present = {
         "food": any(scene.food for scene in scenes),
+        "floor-line": any(scene.lines for scene in scenes),
         "obstacle": any(scene.circles or scene.boxes for scene in scenes),
         "lamp": any(scene.lamps for scene in scenes),
         "predator": bool(pose and pose.predators),
     }
     size = tag("b", f"{scenes[-1].width / 1000:g} × {scenes[-1].height / 1000:g} m")
-    things = (tag("span", tag(f"i.swatch.{thing}"), thing) for thing, shown in present.items() if shown)
+    things = (
+        tag("span", tag(f"i.swatch.{thing}"), thing.replace("-", " "))
+        for thing, shown in present.items()
+        if shown
+    )
     moved = tag("span", tag("i.swatch.gone"), "food that was there earlier") if len(scenes) > 1 else None
     yield tag("p.legend", size, *things, moved)

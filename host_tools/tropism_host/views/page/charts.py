@@ -8,7 +8,7 @@ from itertools import accumulate
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from tropism_host.runs.history import StateHistory, TrialRecord
+from tropism_host.runs.state_history import StateHistory, TrialRecord
 from tropism_host.views.page.colours import OTHER, Colours
 from tropism_host.views.page.markup import image, polyline, tag
 

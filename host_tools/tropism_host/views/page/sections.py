@@ -6,13 +6,15 @@ from datetime import datetime
 from xml.etree.ElementTree import Element
 
 from tropism_host.events import AnyEvent, Lost, Print, Stopped
-from tropism_host.runs.history import Excerpt, History, StateHistory
+from tropism_host.runs.history import Excerpt, History
 from tropism_host.runs.run_clock import clock_text
-from tropism_host.views.learned import describe_state, remarks, since_change
+from tropism_host.runs.state_history import StateHistory
+from tropism_host.views.learned import conclusions, describe_state, remarks
 from tropism_host.views.page.charts import Timescale, choice_lanes, learning_charts
 from tropism_host.views.page.colours import OTHER, Colours
+from tropism_host.views.page.heat_map import heat_maps
 from tropism_host.views.page.markup import swatch, tag
-from tropism_host.views.wording import counted, event_text, reward_text
+from tropism_host.views.wording import counted, event_text, interval_text, reward_text
 
 
 def masthead(history: History, title: str) -> Element:
@@ -44,11 +46,13 @@ def state_section(history: History, state: StateHistory, colours: Colours) -> El
         "Dashed lines: a reboot, or a change that the policy noticed.": reboots and state.changes,
         "Pale trials were forced or frozen.": any(trial.how != "policy" for trial in state.trials),
     }
+    longest = max(map(len, ["Behaviour", *state.tallies]))
     key = " ".join(text for text, applies in keys.items() if applies)
     return tag(
         "section",
         tag("h2", state.info.name, tag("small", " " + describe_state(state))),
-        tag("table.tallies", *_tally_rows(state, time, colours)),
+        *heat_maps(state),
+        tag("table.tallies", *_tally_rows(state, time, colours), style=f"--names:{min(longest, 40) + 3}ch"),
         tag("div.charts", *learning_charts(state, time, colours)),
         tag("p.key", key) if key else None,
     )
@@ -63,28 +67,22 @@ def log_section(title: str, log: Excerpt) -> Element | None:
 
 
 def _verdict(state: StateHistory) -> Element:
-    """Plain facts only: whether a lead is more than luck takes several seeds to say."""
-    best = state.best
-    if best:
-        tally = state.evidence[best]
-        mean = reward_text(tally.mean, state.info.rewards)
-        headline, earned = (
-            best,
-            f"The best mean reward{since_change(state)}: {mean} over {counted(tally.trials, 'trial')}. ",
-        )
-    else:
-        headline, earned = "No leader", "Nothing was scored. " if not state.scored else ""
+    undecided = f"{state.leader} leads" if state.leader else "No leader" if state.scored else "No scores"
+    headline = "It depends on the clues" if state.depends_on_clues else state.best or undecided
+    found = tag("ul", *(tag("li", conclusion) for conclusion in conclusions(state)))
     chosen = [trial.behaviour for trial in state.trials if trial.how == "policy"]
     late, lately = chosen[len(chosen) * 3 // 4 :], ""
-    if len(late) > 1:
-        favourite, plays = max(Counter(late).items(), key=lambda item: (item[1], item[0] == best))
-        who = "The robot chose it" if favourite == best else f"Lately the robot chose {favourite} most,"
+    if len(late) > 1 and not state.depends_on_clues:
+        favourite, plays = max(Counter(late).items(), key=lambda item: (item[1], item[0] == state.leader))
+        who = (
+            "The robot chose it" if favourite == state.leader else f"Lately the robot chose {favourite} most,"
+        )
         lately = f"{who} in {plays:,} of the last {len(late):,} trials."
-    return tag("div.verdict", tag("span", state.info.name), tag("strong", headline), tag("p", earned, lately))
+    return tag("div.verdict", tag("span", state.info.name), tag("strong", headline), found, tag("p", lately))
 
 
 def _tally_rows(state: StateHistory, time: Timescale, colours: Colours) -> Iterator[Element]:
-    headings = ("Behaviour", "Trials", "Mean", "When it was played")
+    headings = ("Behaviour", "Trials", "Mean", "95% interval", "When it was played")
     yield tag("tr", *(tag("th", heading, scope="col") for heading in headings))
     lanes, best = choice_lanes(state, time, colours), state.best
     for name, tally in state.tallies.items():
@@ -93,6 +91,7 @@ def _tally_rows(state: StateHistory, time: Timescale, colours: Colours) -> Itera
             tag("th", swatch(colours.get((state.info.name, name), OTHER)), name, scope="row"),
             tag("td", f"{len(state.trials) if state.info.reward_kind == 'none' else tally.trials:,}"),
             tag("td", reward_text(tally.mean, state.info.rewards)),
+            tag("td.interval", interval_text(tally.interval, tally.rewards)),
             tag("td.lane", lanes[name]),
         )
     yield tag("tr.axis", tag("td.lane", time.axis()))

@@ -1,0 +1,23 @@
+"""A robot's policy, made again on the desktop from the robot's description."""
+
+from contextlib import suppress
+
+from tropism.errors import TropismError
+from tropism.policies._base import Policy
+from tropism_host.events import StateInfo
+from tropism_host.project.policy_names import rebuild
+
+
+def rebuilt_policy(info: StateInfo) -> Policy:
+    """It knows all that the robot's did. Raises TropismError, with the reason, if that cannot be."""
+    rows = [known.row for known in info.behaviours]
+    with suppress(ValueError):
+        policy = rebuild(info.policy, info.settings, len(rows), info.rewards)
+        if policy is None and info.policy == "AdaptiveUCB" and "own" not in info.settings:
+            raise TropismError("it chose by an earlier rule of AdaptiveUCB, which this Tropism cannot check")
+        if policy is None:
+            raise TropismError(f"{info.policy} is the program's own policy, and a recording holds no code")
+        policy.load(info.shared, rows)
+        if policy.dump() == (info.shared, rows):
+            return policy
+    raise TropismError(f"its {info.policy} was saved by another version of Tropism")
