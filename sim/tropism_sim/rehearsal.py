@@ -11,31 +11,32 @@ from tropism_host.project.board_files import load_board
 from tropism_host.project.board_modules import NotSimulated
 from tropism_host.project.findings import Finding
 from tropism_host.project.loader import Loader
+from tropism_host.project.programs import blame
 from tropism_host.project.uses import used_names
 from tropism_sim.testing import simulate
 
 WHOLE_SECONDS = 15
 SOLO_SECONDS = 4
+_RAN_ALONE = "Mend it, unless that is only because it ran without its state's `when`."
 
 
 def rehearse(program: Path, board: str | Path) -> list[Finding]:
     """What shows as it runs. Raises ProgramError, with file and line, for a mistake that stops it."""
     run = partial(simulate, program, board=board)
     states, findings = [], []
+    # The check names a module that is missing, and only the board can say whether it has it.
+    needs_a_board = NotSimulated | ModuleNotFoundError
+    excuse = ""
+    if blind := _unmodelled(program, board):
+        excuse = f"That may be because bot.{blind[0]} reads 0 here: give it a model=."
     try:
         states = Loader().load_program(program)
         findings += run(minutes=WHOLE_SECONDS / 60).warnings
     except ProgramError as error:
-        cause, blind = error.__cause__, _unmodelled(program, board)
-        if states and blind and cause and not (isinstance(cause, TropismError) or _is_unknown_name(cause)):
-            text = f"it could not be tried, since bot.{blind[0]} reads 0 here. Give that sensor a model=."
-            lines = [
-                at.lineno for at in traceback.extract_tb(cause.__traceback__) if at.filename == str(program)
-            ]
-            findings.append(Finding(program, [1, *lines][-1] or 1, f"{text} With 0: {error}", fatal=False))
-        # The check names a module that is missing, and only the board can say whether it has it.
-        elif not isinstance(cause, NotSimulated | ModuleNotFoundError):
-            raise
+        if not isinstance(error.__cause__, needs_a_board):
+            if not (states and excuse) or isinstance(error.__cause__, TropismError):
+                raise
+            findings.append(_excused(error, program, excuse))
     # So short a run reaches few behaviours, so each is also run alone.
     for index, state in enumerate(states):
         for name, _ in state.behaviours:
@@ -43,10 +44,25 @@ def rehearse(program: Path, board: str | Path) -> list[Finding]:
                 solo = run(minutes=SOLO_SECONDS / 60, edit=partial(_alone, index), force={state.name: name})
                 findings += [finding for finding in solo.warnings if finding.fatal]
             except ProgramError as error:
-                # Any other mistake may come only of running without the state's condition.
-                if _is_unknown_name(error.__cause__):
-                    raise
+                if not isinstance(error.__cause__, needs_a_board):
+                    findings.append(_excused(error, program, excuse or _RAN_ALONE))
     return list({(it.file, it.line, it.heap_bytes > 0 or it.text): it for it in findings}.values())
+
+
+def _excused(error: ProgramError, program: Path, excuse: str) -> Finding:
+    """A warning of a failure that a robot may never meet. Nothing excuses a hang or an unknown name."""
+    cause = error.__cause__
+    if (
+        not cause
+        or type(cause) is NameError
+        or (isinstance(cause, AttributeError) and isinstance(cause.obj, Bot))
+    ):
+        raise error
+    frame = blame(traceback.extract_tb(cause.__traceback__), program)
+    file, line = (Path(frame.filename), frame.lineno or 1) if frame else (program, 1)
+    return Finding(
+        file, line, f"this failed in the simulator ({type(cause).__name__}: {cause}). {excuse}", fatal=False
+    )
 
 
 def _unmodelled(program: Path, board: str | Path) -> list[str]:
@@ -57,7 +73,3 @@ def _unmodelled(program: Path, board: str | Path) -> list[str]:
 
 def _alone(index: int, states: list[State]) -> list[State]:
     return [states[index].replace(when=None)]
-
-
-def _is_unknown_name(error: BaseException | None) -> bool:
-    return type(error) is NameError or (isinstance(error, AttributeError) and isinstance(error.obj, Bot))

@@ -192,7 +192,8 @@ def test_a_pololu_gets_no_other_robots_wiring(desk):
 
 def test_a_behaviour_may_rely_on_its_condition(desk):
     Path("mine.py").write_text(PROGRAM.format(last="1 // (bot.range_mm < 0)"), encoding="utf-8")
-    assert "No board found" in desk.tropism("flash", "mine.py", "--board", "pico", status=1).err
+    (note,) = flash(desk, desk.unix_board(), "mine.py", "--board", "pico")["notes"]
+    assert "line 8: this failed in the simulator (ZeroDivisionError" in note
 
 
 @pytest.mark.parametrize(

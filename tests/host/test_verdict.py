@@ -215,6 +215,8 @@ def test_what_only_looks_like_a_slip_is_none(tmp_path, body):
             1,
             "deep",
         ),
+        ("", "log = []\nfor n in range(60_000): log.append(n / 2)", 4, "heap"),
+        ("", "sum(range(1_500_000))\nyield bot.drive(50, 50, ms=9000)", 3, "watchdog"),
         ("", "for n in range(500_000): n * n", 3, "watchdog"),
         ("", "sum(n * n for n in range(500_000))", 3, "watchdog"),
         (
@@ -226,7 +228,7 @@ def test_what_only_looks_like_a_slip_is_none(tmp_path, body):
         ("import time", "end = time.time() + 2\nwhile time.time() < end: pass", 4, "watchdog"),
         ("TABLE = (" + "1, " * 60_000 + ")", "pass", 1, "heap"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_what_a_board_cannot_afford_is_named_and_the_simulator_runs_on(tmp_path, top, body, line, told):
     result = simulate(write(tmp_path, body, top), minutes=0.1)

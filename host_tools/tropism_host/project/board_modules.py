@@ -32,6 +32,9 @@ class Hardware:
             raise AttributeError(name)
         return Hardware(f"{self._name}.{name}")
 
+    def __repr__(self) -> str:
+        return f"<{self._name}>"
+
     def _itself(self, *_: object, **__: object) -> "Hardware":
         return self
 
@@ -57,9 +60,11 @@ class Clock:
         self._now_ms = now_ms
         self._on_wait = on_wait
         self._boot_us = self._us = 0
+        self._is_ahead = False
 
     def ahead_ms(self) -> float:
-        return max(0, self._us - self._simulated_us()) / 1000
+        self._is_ahead = self._is_ahead and self._us > self._simulated_us()
+        return (self._us - self._simulated_us()) / 1000 if self._is_ahead else 0
 
     def end_boot(self) -> None:
         """What a program waits while it loads has passed before the simulation begins."""
@@ -71,6 +76,7 @@ class Clock:
 
     def wait_us(self, us: float) -> None:
         self._us = max(self._us, self._simulated_us()) + max(0, round(us))
+        self._is_ahead = True
         self._on_wait()
 
     def _simulated_us(self) -> int:

@@ -29,6 +29,7 @@ _OUTLOOK_MS = 30 * 60_000
 _GROWS = "{} grows, and at this rate would fill a Pico's heap in half an hour. Keep only its newest entries."
 _LARGEST_HEAP = 8 << 20
 _CONTAINERS = (list, tuple, set, frozenset, deque)
+_SCANNERS = {"sum", "min", "max", "sorted"}
 _MAKERS = {"list", "tuple", "set", "dict", "sorted", "bytes", "bytearray", "array"}
 
 Value = TypeVar("Value")
@@ -45,7 +46,7 @@ class Meter:
         """Whether the watchdog runs, which it does not while a program loads."""
         self._clock_ms = clock_ms
         self._found: dict[str, Finding] = {}
-        self._unbilled_us = 0.0
+        self._unbilled_us = self._next_weighing_us = 0.0
         self._loaded: dict[tuple[str, str], int] = {}
 
     def place(self) -> tuple[Source, int] | None:
@@ -59,8 +60,18 @@ class Meter:
         self._unbilled_us += us
         if self._unbilled_us > 1000:
             self.clock.wait_us(self._unbilled_us)
+            self._next_weighing_us -= self._unbilled_us
             self._unbilled_us = 0
+            if self.armed and self._next_weighing_us <= 0:
+                # Heavy local variables take long to weigh, so they are weighed less often.
+                self._next_weighing_us = self._mind_heap(
+                    "the data here", [*sys._getframe(1).f_locals.values()]
+                )
         return True
+
+    def scan(self, values: Value) -> Value:
+        self.spend(NODE_US * len(values) if isinstance(values, (range, *_CONTAINERS)) else 0)
+        return values
 
     def enter(self, us: float) -> None:
         self.spend(us)
@@ -71,8 +82,7 @@ class Meter:
             self._note("stack", f"calls nest over {MAX_DEPTH} deep here, too deep for a board. Use a loop.")
 
     def weigh(self, value: Value) -> Value:
-        if "heap" not in self._found and (size := _weight([value], set())) > FREE_HEAP:
-            self._note("heap", _too_heavy("this", size), size)
+        self._mind_heap("this", [value])
         return value
 
     def arm(self) -> None:
@@ -101,6 +111,12 @@ class Meter:
             for name, value in list(names.items())
             if not name.startswith("__")
         }
+
+    def _mind_heap(self, what: str, values: list[Any]) -> int:
+        size = 0 if "heap" in self._found else _weight(values, set())
+        if size > FREE_HEAP:
+            self._note("heap", _too_heavy(what, size), size)
+        return size
 
     def _mind_watchdog(self) -> None:
         if self.armed and self.clock.ahead_ms() >= WATCHDOG_MS:
@@ -139,6 +155,9 @@ def wire(source: Source, metered: bool) -> ast.Module:
             continue
         if isinstance(node, ast.comprehension):
             node.ifs.insert(0, _report("spend", ast.Constant(BLOCK_US), node.iter))
+        elif isinstance(node, ast.Call) and len(node.args) == 1 and getattr(node.func, "id", "") in _SCANNERS:
+            if not isinstance(node.args[0], ast.Starred):
+                node.args[0] = _report("scan", node.args[0], node)
         elif isinstance(node, ast.FunctionDef | ast.For | ast.While):
             call = _report(
                 "enter" if isinstance(node, ast.FunctionDef) else "spend",

@@ -44,14 +44,17 @@ def explain(error: BaseException, program: Path | None) -> ProgramError:
 
 
 def locate(stack: Sequence[traceback.FrameSummary], program: Path | None) -> str | None:
+    if not (frame := blame(stack, program)):
+        return None
+    function = "" if frame.name.startswith("<") else f", in {frame.name}"
+    return f"{frame.filename}, line {frame.lineno}{function}"
+
+
+def blame(stack: Sequence[traceback.FrameSummary], program: Path | None) -> traceback.FrameSummary | None:
     """The innermost line of the user's in `stack`, or else of a ready behaviour."""
     suspects = [frame for frame in stack if frame.filename == str(program) or _is_users(frame.filename)]
     suspects = suspects or [frame for frame in stack if Path(frame.filename).parent == BEHAVIOURS]
-    if not suspects:
-        return None
-    frame = suspects[-1]
-    function = "" if frame.name.startswith("<") else f", in {frame.name}"
-    return f"{frame.filename}, line {frame.lineno}{function}"
+    return suspects[-1] if suspects else None
 
 
 def _is_users(filename: str) -> bool:
