@@ -3,8 +3,14 @@
 It is 90 seconds of `forager`, with AdaptiveUCB in the state evade and UCB1 in forage.
 """
 
+import io
 import json
+from itertools import islice
 from pathlib import Path
+
+from mcap.records import Channel, Message, Schema
+from mcap.stream_reader import StreamReader
+from mcap.writer import Writer
 
 from tropism_host.events import Choice
 from tropism_host.runs.recording import Recording, read_history
@@ -29,6 +35,24 @@ def test_it_opens_whole_and_reports_as_before(tmp_path):
     assert trials_csv(history) == PATH.with_suffix(".csv").read_text(encoding="utf-8")
     write_page(history, tmp_path / "page.html")
     assert "Where it went" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+def test_zeros_anywhere_in_a_killed_recorder_s_file_are_damage_though_it_has_no_checksums(tmp_path):
+    writer = Writer(stream := io.BytesIO(), use_chunking=False)
+    writer.start(library="tropism 0.1.0")
+    with PATH.open("rb") as file:
+        for it in islice(StreamReader(file).records, 90):
+            if isinstance(it, Schema):
+                writer.register_schema(it.name, it.encoding, it.data)
+            elif isinstance(it, Channel):
+                writer.register_channel(it.topic, it.message_encoding, it.schema_id)
+            elif isinstance(it, Message):
+                writer.add_message(it.channel_id, it.log_time, it.data, it.publish_time)
+    live, path = stream.getvalue(), tmp_path / "killed.mcap"
+    for at in range(live.index(b"tropism.v1.Started"), len(live) - 1000, 37):
+        path.write_bytes(live[:at] + bytes(512) + live[at + 512 :])
+        assert check_recording(recording := Recording(path)).verdict == "incomplete"
+        assert recording.damaged
 
 
 def test_replay_confirms_ucb1_and_finds_no_difference():

@@ -4,6 +4,7 @@ While the run lasts, each event goes straight to the end of the file, so a kille
 and a long one keeps no index in memory. Closing swaps in a compressed and indexed copy.
 """
 
+import json
 import math
 import os
 import re
@@ -190,6 +191,8 @@ class Recording:
                             self._clock.place(event)
                             yield event
                     elif isinstance(record, Schema):
+                        if ours and not (_SCHEMA_NAME.fullmatch(record.name) and json.loads(record.data)):
+                            raise ValueError("a schema is changed")
                         schemas[record.id] = record.name, self._kind(record.name)
                     elif isinstance(record, Channel):
                         channels[record.id] = schemas[record.schema_id] if record.schema_id else ("", None)
