@@ -90,7 +90,9 @@ def served_pico(folder, *options):
 def test_a_host_waits_for_the_boot_and_what_the_robot_saved_outlasts_its_power_and_a_kill(tmp_path):
     memory = tmp_path / "learned.json"
     with served_pico(tmp_path, "--memory", memory) as (sim, port, switch):
-        with connect(port) as robot:
+        with connect(port) as robot:  # The boot takes longer than this host would wait in silence.
+            assert not robot.running
+        with connect(port, timeout=300) as robot:
             robot.start()
             next(trial for trial in robot.trials() if trial.state == "forage")
             robot.stop()
