@@ -10,13 +10,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from tropism_host.project.fingerprints import fingerprints
-
 from tropism.errors import ProgramError, TropismError, traceback_text
 from tropism.runtime import Runtime
 from tropism.state import State
 from tropism_host.project.board_files import load_board
 from tropism_host.project.findings import Finding
+from tropism_host.project.fingerprints import fingerprints
 from tropism_host.project.loader import Loader
 from tropism_host.project.programs import explain
 from tropism_sim.board import SimulatedBoard, make_arena
