@@ -36,9 +36,16 @@ def spelt(name):
 
 def measure(pico):
     core = [name for name in modules_of(pico) if name not in board_names.port_stubs()]
+    # The decorators of `micropython` are known to the compiler alone.
+    stubbed = [name for name in modules_of(pico) if name not in (*core, "micropython")]
+    overstated = {
+        name: board_names.stub_names(name) - {*names_in(pico, f"dir({spelt(name)})").split()}
+        for name in stubbed
+    }
     pico.execute(REFUSING)
     return {
         "modules": {name: names_in(pico, f"dir(__import__({name!r}))") for name in core},
+        "overstated": {name: " ".join(sorted(names)) for name, names in overstated.items() if names},
         "types": {name: names_in(pico, f"dir({spelt(name)})") for name in HOMES},
         "without keywords": {name: names_in(pico, f"refusing({spelt(name)})") for name in CALLED},
     }

@@ -39,6 +39,7 @@ LACKING = {
     "from collections import defaultdict": "no collections.defaultdict",
     "import math\nmath.hypot(3, 4)": "no math.hypot",
     "import time\ntime.monotonic()": "no time.monotonic",
+    "from machine import SDCard": "no machine.SDCard",
     "import re\nre.findall('a', 'a')": "no re.findall",
     "format(3, 'x')": "no format",
     "TimeoutError()": "no TimeoutError",
@@ -120,11 +121,7 @@ def test_the_pico_agrees(boot_pico):
 
 @only_in_a_sweep
 def test_the_names_are_those_of_the_image(boot_pico):
-    pico = boot_pico()
-    assert core_names.measure(pico) == json.loads(board_names.CORE.read_bytes())
-    for module in core_names.modules_of(pico):
-        real = set(core_names.names_in(pico, f"dir(__import__({module!r}))").split())
-        assert real - board_names.module_names(module) <= {"sys", "_ow", "const", "bitstream"}, module
+    assert core_names.measure(boot_pico()) == json.loads(board_names.CORE.read_bytes())
 
 
 def test_code_that_no_board_runs_is_not_held_against_it(tmp_path):

@@ -6,9 +6,8 @@ import struct
 import time
 from pathlib import Path
 
-from tropism_boards.chips import CHIPS
-
 from tropism.errors import TropismError
+from tropism_boards.chips import CHIPS
 from tropism_host.link import ports
 
 MAX_BYTES = 64 << 20

@@ -1,7 +1,8 @@
 """Which modules, and which names in them, MicroPython has on a Pico.
 
 micropython-stubs answers for the port's modules. For the core (builtins, collections, re...) its stubs are
-CPython's own and promise too much, so `core_names.json` holds what the image itself answered.
+CPython's own and promise too much, so `core_names.json` holds what the image itself answered, and the few
+names that the port's stubs promise in vain.
 """
 
 import ast
@@ -23,6 +24,10 @@ def board_module(name: str) -> str | None:
 def module_names(module: str) -> frozenset[str]:
     if module in _core()["modules"]:
         return frozenset(_core()["modules"][module].split())
+    return frozenset(stub_names(module).difference(_core()["overstated"].get(module, "").split()))
+
+
+def stub_names(module: str) -> set[str]:
     names = set()
     for node in ast.parse(port_stubs()[module].read_bytes()).body:
         match node:
@@ -30,7 +35,7 @@ def module_names(module: str) -> frozenset[str]:
                 names.add(name)
             case ast.Assign([ast.Name(name)]):
                 names.add(name)
-    return frozenset(names)
+    return {name for name in names if not name.startswith("_")}
 
 
 @cache
