@@ -8,7 +8,7 @@ from tropism_host.runs.memories import States, samples
 from tropism_host.runs.stats import Estimate, mean_interval, shown_best
 from tropism_host.views.learned import behaviour_table
 from tropism_host.views.terminal import err, out, plain, print_json
-from tropism_host.views.wording import counted, one_line, reward_text
+from tropism_host.views.wording import counted, interval_text, one_line, reward_text
 
 
 def print_memory(states: States, as_json: bool) -> None:
@@ -28,7 +28,7 @@ def print_memory(states: States, as_json: bool) -> None:
                 Text(one_line(behaviour)),
                 f"{trials:,}",
                 reward_text(mean if trials else None, (low, high)),
-                " to ".join(reward_text(end, (low, high)) for end in (intervals[behaviour] or ())[1:]),
+                interval_text(intervals[behaviour], (low, high)),
                 "best" if behaviour == best else "",
             )
         out.print(table, soft_wrap=False)

@@ -11,7 +11,7 @@ from tropism_host.runs.history import History
 from tropism_host.runs.recording import Recording
 from tropism_host.runs.stats import difference
 from tropism_host.views.terminal import err, out, plain, print_json
-from tropism_host.views.wording import counted, one_line, reward_text
+from tropism_host.views.wording import counted, interval_text, one_line, reward_text
 from tropism_sim.experiments.contenders import Contender, contenders_for, find_contender
 from tropism_sim.experiments.folder import check_files, csv_file, file_stem, write_files
 from tropism_sim.experiments.parallel import counting
@@ -96,12 +96,7 @@ def _row(guess: Guess, base: Guess, rewards: tuple[int, int]) -> list[str]:
     contender, reward, doubt = guess
     lead = "cannot tell" if doubt or base.doubt else verdict(difference(reward, base.reward))
     mean = reward_text(None if doubt else reward.mean, rewards)
-    return [
-        contender.label,
-        mean,
-        " to ".join(reward_text(end, rewards) for end in reward[1:]),
-        "" if guess is base else lead,
-    ]
+    return [contender.label, mean, interval_text(reward, rewards), "" if guess is base else lead]
 
 
 def _plot(title: str, method: str, guesses: list[Guess]) -> bytes:
