@@ -236,10 +236,10 @@ STATES = [State("s", [spin, rest], trial_ms=200, reward=lambda bot: 900 if 0 < s
 def test_a_state_with_clues_sets_contextual_against_policies_that_are_blind_to_them(desk, program):
     clued = 'reward=lambda bot: 100 * ((effort[0] > 20) == side(bot)), clues=[("side", side)]'
     text = PROGRAM.replace("reward=lambda bot: effort[0]", clued)
-    side = "def side(bot):\n    return bot.ms // 2000 % 2\n\nbehaviours ="
+    side = "def side(bot):\n    return (bot.ms // 200) ** 3 % 101 % 2\n\nbehaviours ="
     Path(program).write_text(text.replace("behaviours =", side), encoding="utf-8")
     result = json.loads(
-        desk.tropism("compare", program, "--seeds", 2, "--minutes", 0.5, "--json", "-j", 1).out
+        desk.tropism("compare", program, "--seeds", 2, "--minutes", 0.4, "--json", "-j", 1).out
     )
     rewards = {row["name"]: row["reward"] for row in result["results"]}
     assert rewards.pop("contextual") > 75 > max(rewards.values())

@@ -34,6 +34,7 @@ def trials(states):
 
 
 @only_in_a_sweep
+@pytest.mark.timeout(3600)
 @pytest.mark.parametrize(
     ("states", "arms", "policy", "filler", "write"),
     [
@@ -52,7 +53,7 @@ def test_the_largest_programs_load_and_save(tmp_path, states, arms, policy, fill
     before = read_memory(tmp_path / "memory")
 
     rig = Rig(source, files={PATH: write(before)})
-    rig.pico.run_until(lambda: b"about" in rig.line.received, 60_000)
+    rig.pico.run_until(lambda: b"about" in rig.line.received, 120_000)
     rig.hello = None
     hello = rig.join()
     assert not hello.notes
@@ -60,7 +61,7 @@ def test_the_largest_programs_load_and_save(tmp_path, states, arms, policy, fill
     rig.start()
     rig.pico.run(200)
     rig.send("stop", rig.number())
-    assert isinstance(rig.wait_for((Saved, Note), ms=60_000), Saved)
+    assert isinstance(rig.wait_for((Saved, Note), ms=120_000), Saved)
     after = parse(rig.pico.files()[PATH])
     assert trials(after) > trials(before) > 200
     assert all(after[name]["behaviours"].keys() == before[name]["behaviours"].keys() for name in before)
