@@ -64,7 +64,9 @@ class Connection:
         self._timeout = timeout
         self._changed = threading.Condition()
         self._writing = threading.Lock()
-        self._is_open = self._has_joined = False
+        self._is_open = self._has_joined = self._seeks = False
+        self.attempts = 0
+        """How often the port could not be opened, or the robot was lost."""
         self._started_boot: str | None = None
         self._last_stop: Command | None = None
         self._thread = threading.Thread(target=self._own_port, name="tropism link", daemon=True)
@@ -94,6 +96,16 @@ class Connection:
         except BaseException:
             self._hang_up()
             raise
+
+    def seek(self) -> None:
+        """Like `open`, but it returns at once, and goes on looking for a robot that is not there yet."""
+        self._seeks = True
+        self._thread.start()
+
+    def post(self, order: Callable[[Client], object]) -> None:
+        """Let `order` give the client commands, without waiting for them. A listener may call this."""
+        with self._changed:
+            order(self._client)
 
     def start(self) -> None:
         with self._changed:
@@ -220,13 +232,14 @@ class Connection:
             except Exception as error:
                 self.failure = error
             with self._changed:
+                self.attempts += 1
                 # The port stays open, since a robot that is no longer heard may still hear a stop.
                 self._changed.wait_for(lambda: self.closed or self.rejoins or not self._has_joined)
             with self._writing, suppress(OSError, TropismError):
                 if self._is_open:
                     self._is_open = False
                     self._transport.close()
-            if not (self.rejoins and self._has_joined):
+            if not (self.rejoins and (self._has_joined or self._seeks)):
                 return
             with self._changed:
                 self._client.rejoin()
