@@ -13,15 +13,20 @@ _GRACE = const(3)
 
 
 @micropython.viper
-def hear(words: ptr32, answered: int) -> object:
-    """Note a reward for the arm in row `answered`. Silence counts only now, as the teacher is known to be there."""
+def hear(words: ptr32, answered: int) -> int:
+    """Note a reward for the arm in row `answered`. Returns 0 if no arm is left unanswered.
+
+    Silence counts only now, when the teacher is known to be there.
+    """
     words[answered + _SILENT] = 0
     words[answered + _IGNORED] = 0
     tries_an_answer = (words[answered + _TRIES] + 1) // words[answered + _COUNT]
     row = _ROWS
+    silence = 0
     while row < words[_END]:
         ignored = words[row + _SILENT] // tries_an_answer - _GRACE
         if ignored > words[row + _IGNORED]:
             words[row + _IGNORED] = ignored
+        silence |= words[row + _SILENT] | words[row + _IGNORED]
         row += _ROW
-    return None
+    return silence

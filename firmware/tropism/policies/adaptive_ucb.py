@@ -1,34 +1,38 @@
 """The default policy, made for a few hundred trials, rewards of unknown size and a world that changes.
 
-It measures everything in deviations: the noise of rewards about their arms' estimates, pooled over
-all arms. So the declared range plays no part. docs/policies.md gives the rule in words.
+It measures everything in deviations: the noise of each arm's rewards about its estimate, which leans on
+that of all arms while it rests on few. docs/policies.md gives the rule in words.
 """
 
 from tropism.native import const, micropython, ptr32
 from tropism.policies._base import Policy, best, count_try
+from tropism.policies._silence import hear
 from tropism.policies._stepping import move_estimate, towards
 from tropism.policies.greedy import Greedy
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import Any
 
     from tropism.policies._loading import Saved
     from tropism.policies.greedy import Initial
 
 _CHANGES = const(3)
 _CLOCK = const(4)  # selects, modulo 2**29
-# These, and a row's words from _SCORE to _FALL, start afresh when the world changes.
-_AGE = const(5)  # selects
-_NOISE = const(6)  # the root mean square of errors, in eighths of a level
-_ERRORS = const(7)  # how many errors that rests on
-_LOWEST = const(8)  # the least of the arms' first rewards, counted down from the top of the range
-_HIGHEST = const(9)
+# Words 5 to 10, and a row's words 4 to 9, start afresh when the world changes.
+_ERRORS = const(5)  # how many errors _NOISE rests on. A row has both too, in the same places
+_AGE = const(6)  # selects
+_LOWEST = const(7)  # of the rewards, counted down from the top of the range
+_HIGHEST = const(8)
+_NOISE = const(9)  # the root mean square of errors, in eighths of a level
 _DEVIATION = const(10)  # the noise in levels, with an allowance while it rests on few errors
+_SILENCE = const(11)  # 0 if no arm has been tried twice without an answer
 _END = const(12)
 _SPAN = const(13)
 _OWED = const(16)
 _LEARNS = const(18)
+_CHANCE = const(19)
 _STEP = const(21)
 _ROWS = const(22)
 
@@ -36,95 +40,87 @@ _TRIES = const(0)
 _COUNT = const(1)
 _MEAN = const(2)
 _SCORE = const(4)
-_CARRY = const(5)  # the remainder that keeps _SCORE from stalling
 _SAMPLES = const(6)
 _TRIED = const(7)
-_RISE = const(8)  # the cumulative sums of surprise, in sixteenths of a deviation
-_FALL = const(9)
+_SUMS = const(8)  # of surprise, in sixteenths of a deviation: upwards * 256 + downwards
 _TRIED_AT = const(10)  # by _CLOCK
 _INDEX = const(11)
+_SILENT = const(12)
+_IGNORED = const(13)
 _PRIOR = const(14)
 _ROW = const(16)
 _CAP = const(1 << 29)
+_CERTAIN = const(10000)
 
-_BONUS = const(7)  # deviations, over tries + _HEAD_START
-_HEAD_START = const(3)
+_RULE = const(2)  # raise this with any change to a decision, so that replay does not misjudge old recordings
+_BONUS = const(6)  # deviations, over tries + _HEAD_START
+_HEAD_START = const(5)
+_BORROWED = const(2)  # the weight, in errors, of all arms' noise in one arm's
+_PRIZE_BITS = const(5)  # a prize is imagined no further up than 32 times the span of the rewards so far
 _PATIENCE = const(40)  # selects per arm, plus a quarter of the age, after which an idle arm is due
-_TRUST = const(4)  # deviations, plus one per 16 samples, beyond which an error is cut short
 _ASTONISHING = const(48)  # a surprise that earns a second try at once
 _MOST_SURPRISE = const(40)
 _USUAL_SURPRISE = const(8)
-_ALARM = const(152)
+_ALARM = const(160)
 _MOST_SAMPLES = const(1024)
 _MOST_ERRORS = const(256)
+_LONGEST_SILENCE = const(1024)
 _OLDEST = const(2048)
 _LEAST_DEVIATION = const(32)  # levels, so that equal arms take turns
 
 
 @micropython.viper
-def _rank(words: ptr32) -> object:
+def _rank(words: ptr32) -> int:
+    """Work out each arm's index. Returns the row with the highest, or 0 if several share it."""
     row = _ROWS
-    width = _BONUS * (words[_DEVIATION] + _LEAST_DEVIATION)
+    age = words[_AGE]
     arms = (words[_END] - _ROWS) // _ROW
-    usual_patience = _PATIENCE * arms + (words[_AGE] >> 2)
+    usual_patience = _PATIENCE * arms + (age >> 2)
+    pooled = words[_DEVIATION]
+    lowest = words[_SPAN] - words[_LOWEST]
+    reach = words[_HIGHEST] - lowest
+    prize = words[_SPAN] if reach >= 1 << 26 - _PRIZE_BITS else reach << _PRIZE_BITS if reach > 0 else 0
+    top = -1
+    chosen = 0
     while row < words[_END]:
         tried = words[row + _TRIED]
-        patience = usual_patience
-        if words[row + _SAMPLES] == 0 and words[row + _TRIES] | words[_OWED] | words[_CHANGES]:
-            # Due at once if untried, unless it has a prior. Then ever more rarely: a reward can be lost.
-            patience = 2 * arms * tried * tried
-        if words[_CLOCK] - words[row + _TRIED_AT] & _CAP - 1 >= patience:
-            words[row + _INDEX] = words[row + _SCORE] + words[_SPAN] + width
+        index = words[row + _SCORE]
+        noise = words[row + _NOISE] >> 3
+        # Any arm may hide a prize: above all one that has never varied, unless it has hardly had the chance.
+        hope = words[_SPAN] - index
+        hope = hope if hope < prize else prize
+        if noise or (words[row + _ERRORS] == 0 and index > lowest and words[_NOISE] > 0):
+            hope = hope * 3 >> 13
         else:
-            words[row + _INDEX] = words[row + _SCORE] + width // (tried + _HEAD_START)
+            hope >>= 8
+        patience = usual_patience
+        if words[row + _SAMPLES] == 0:
+            hope = 0
+            if words[row + _TRIES] | words[_OWED] | words[_CHANGES]:
+                # Due at once if untried, unless it has a prior. Then ever more rarely: a reward can be lost.
+                patience = 2 * arms * tried * tried
+        if words[row + _IGNORED]:
+            index = index // (words[row + _SAMPLES] + words[row + _IGNORED]) * words[row + _SAMPLES]
+        if words[_CLOCK] - words[row + _TRIED_AT] & _CAP - 1 >= patience:
+            index += words[_SPAN] * 6
+        else:
+            noise += (pooled - noise) * _BORROWED // (words[row + _ERRORS] + _BORROWED)
+            index += _BONUS * (noise + _LEAST_DEVIATION) // (tried + _HEAD_START)
+            if hope:
+                # age / (age + 12 tries) grows much as ln(age / tries) does, from a thirteenth towards 1.
+                index += hope * age // ((age + 12 * tried) * tried) << 9
+        words[row + _INDEX] = index
+        if index >= top:
+            chosen = row if index > top else 0
+            top = index
         row += _ROW
-    return None
-
-
-@micropython.viper
-def _notices_change(words: ptr32, row: int, surprise: int) -> int:
-    """A two-sided CUSUM. If it fires, all that was learned is dropped."""
-    for column in range(_RISE, _FALL + 1):
-        evidence = words[row + column] + surprise - _USUAL_SURPRISE
-        words[row + column] = evidence if evidence > 0 else 0
-        if evidence > _ALARM:
-            for place in range(_AGE, _DEVIATION + 1):
-                words[place] = 0
-            for place in range(words[_END] - _ROWS):
-                if _SCORE <= place % _ROW <= _FALL:
-                    words[_ROWS + place] = 0
-            if words[_CHANGES] < _CAP:
-                words[_CHANGES] += 1
-            return 1
-        surprise = 0 - surprise
-    return 0
-
-
-@micropython.viper
-def _add_error(words: ptr32, size: int) -> object:
-    """Bring an error of `size` eighths of a level into the noise."""
-    noise = words[_NOISE]
-    if words[_ERRORS] < _MOST_ERRORS:
-        words[_ERRORS] += 1
-    # Squares fit only if both keep just their leading 14 bits.
-    root = size if size > noise else noise
-    shift = 0
-    while root >= 0x4000:
-        root >>= 1
-        shift += 1
-    noise >>= shift
-    size >>= shift
-    square = noise * noise + (size * size - noise * noise) // words[_ERRORS] + noise
-    while root * root > square:
-        root = root + square // root >> 1
-    words[_NOISE] = root << shift
-    return None
+    return chosen
 
 
 class AdaptiveUCB(Greedy):
-    """Plays the highest estimate + 7 deviations / (tries + 3), and needs no tuning.
+    """Plays the highest estimate + 6 deviations / (tries + 5) + the hope of a prize, and needs no tuning.
 
-    It cuts outliers short, looks in on idle arms, and starts afresh when an arm's rewards change.
+    It looks in on idle arms, and starts afresh when an arm's rewards change.
     """
 
     def __init__(
@@ -143,8 +139,13 @@ class AdaptiveUCB(Greedy):
     @micropython.viper
     def select(self) -> int:
         words = ptr32(self.words)
-        _rank(words)
-        row = int(best(words, _INDEX))
+        row = int(_rank(words))
+        words[_CHANCE] = _CERTAIN
+        if row == 0:
+            row = int(best(words, _INDEX))
+        if words[row + _SILENT] < _LONGEST_SILENCE:
+            words[_SILENCE] |= words[row + _SILENT]
+            words[row + _SILENT] += 1
         words[_CLOCK] = words[_CLOCK] + 1 & _CAP - 1
         words[row + _TRIED_AT] = words[_CLOCK]
         if words[_AGE] < _OLDEST:
@@ -155,74 +156,118 @@ class AdaptiveUCB(Greedy):
 
     def cancel(self, arm: int) -> None:
         words, row = self.words, self._row(arm)
-        if self.tries(arm) > self.count(arm) and words[row + _TRIED] > words[row + _SAMPLES]:
-            words[row + _TRIED] -= 1
+        if self.tries(arm) > self.count(arm):
+            words[row + _TRIED] = max(words[row + _TRIED] - 1, words[row + _SAMPLES])
+            words[row + _SILENT] = max(words[row + _SILENT] - 1, 0)
         super().cancel(arm)
 
     def estimate(self, arm: int) -> "int | None":
-        if (self.count(arm) or self.changes()) and not self.words[self._row(arm) + _SAMPLES]:
-            return None
-        return super().estimate(arm)
+        row = self._row(arm)
+        if self.words[row + _SAMPLES]:
+            return self.rewards[0] * 1000 + self._fine(self._believed(row))
+        return None if self.count(arm) or self.changes() else super().estimate(arm)
 
     def bonus(self, arm: int) -> "int | None":
         """More than the whole range for an arm that is due a try."""
         row = self._row(arm)
         _rank(self.words)
-        return self._fine(self.words[row + _INDEX] - self.words[row + _SCORE])
+        return self._fine(self.words[row + _INDEX] - self._believed(row))
+
+    def settings(self) -> "dict[str, Any]":
+        return dict(self._settings, rule=_RULE)
 
     def changes(self) -> int:
         return self.words[_CHANGES]
 
+    def _believed(self, row: int) -> int:
+        """The estimate, once silence has counted against it."""
+        score, samples, ignored = self.words[row + _SCORE], self.words[row + _SAMPLES], self.words[row + _IGNORED]
+        return score // (samples + ignored) * samples if ignored else score
+
     @micropython.viper
     def _learn(self, row: int, level: int) -> object:
         words = ptr32(self.words)
+        if words[_SILENCE]:
+            words[_SILENCE] = int(hear(words, row))
+        words[row + _SILENT] = 0
         samples = words[row + _SAMPLES]
+        score = words[row + _SCORE]
         if samples:
-            score = words[row + _SCORE]
-            sign = 1 if level > score else -1
-            size = (level - score) * sign
-            deviation = words[_DEVIATION]
             # Part of an error is the estimate's own: about sqrt(n / (n + 1)) of it is noise.
-            halves = 2 * samples + 2
-            surprise = (size - size // halves) // (deviation + _LEAST_DEVIATION >> 4)
-            trust = _TRUST + (samples >> 4)
-            if size // trust > deviation > 0 and words[_ERRORS] > 2:
-                size = trust * deviation
-            if surprise * sign > _ASTONISHING:
+            size = level - score if level > score else score - level
+            size -= size // (2 * samples + 2)
+            noise = words[row + _NOISE] >> 3
+            noise += (words[_DEVIATION] - noise) * _BORROWED // (words[row + _ERRORS] + _BORROWED)
+            surprise = size // (noise + _LEAST_DEVIATION >> 4)
+            if surprise > _ASTONISHING and level > score:
                 words[row + _TRIED_AT] = words[_CLOCK] + 1 + (_CAP >> 1) & _CAP - 1
-            if surprise > _MOST_SURPRISE:
-                surprise = _MOST_SURPRISE
-            if int(_notices_change(words, row, surprise * sign)):
+
+            # A two-sided CUSUM. If it fires, all that was learned is dropped.
+            surprise = surprise if surprise < _MOST_SURPRISE else _MOST_SURPRISE
+            surprise = surprise if level > score else 0 - surprise
+            rise = (words[row + _SUMS] >> 8) + surprise - _USUAL_SURPRISE
+            fall = (words[row + _SUMS] & 0xFF) - surprise - _USUAL_SURPRISE
+            words[row + _SUMS] = (rise << 8 if rise > 0 else 0) + (fall if fall > 0 else 0)
+            if rise > _ALARM or fall > _ALARM:
+                self._forget()
                 samples = 0
+
+        if samples:
+            # Bring the error into the arm's noise, then into that of all.
+            place = row
+            while place >= 0:
+                noise = words[place + _NOISE]
+                if words[place + _ERRORS] < _MOST_ERRORS:
+                    words[place + _ERRORS] += 1
+                # Squares fit only if both keep just their leading 14 bits.
+                root = size << 3 if size << 3 > noise else noise
+                shift = 0
+                while root >> shift >= 0x4000:
+                    shift += 4 if root >> shift >= 0x20000 else 1
+                root >>= shift
+                noise >>= shift
+                square = size << 3 >> shift
+                square = noise * noise + (square * square - noise * noise) // words[place + _ERRORS] + noise
+                while root * root > square:
+                    root = root + square // root >> 1
+                words[place + _NOISE] = root << shift
+                place -= row
+            if words[_STEP]:
+                words[row + _SCORE] = int(towards(score, level, words[_STEP]))
             else:
-                _add_error(words, size - size // halves << 3)
-                if words[_STEP]:
-                    words[row + _SCORE] = int(towards(score, score + size * sign, words[_STEP]))
-                else:
-                    size = size * sign + words[row + _CARRY]
-                    words[row + _SCORE] = score + size // (samples + 1)
-                    words[row + _CARRY] = size % (samples + 1)
-        if samples == 0:
+                words[row + _SCORE] = score + (level - score + (samples + 1 >> 1)) // (samples + 1)
+        else:
             words[row + _SCORE] = level
             if words[row + _COUNT] == 1:
                 move_estimate(words, row, level)
-            if level > words[_HIGHEST]:
-                words[_HIGHEST] = level
-            if words[_SPAN] - level > words[_LOWEST]:
-                words[_LOWEST] = words[_SPAN] - level
+        if level > words[_HIGHEST]:
+            words[_HIGHEST] = level
+        if words[_SPAN] - level > words[_LOWEST]:
+            words[_LOWEST] = words[_SPAN] - level
         if samples < _MOST_SAMPLES:
             samples += 1
             words[row + _SAMPLES] = samples
         if words[row + _TRIED] < samples:
             words[row + _TRIED] = samples
-        spread = words[_HIGHEST] + words[_LOWEST] - words[_SPAN]
-        words[_DEVIATION] = (words[_NOISE] >> 3) + (spread // (words[_ERRORS] + 4) if spread > 0 else 0)
+        reach = words[_HIGHEST] + words[_LOWEST] - words[_SPAN]
+        words[_DEVIATION] = (words[_NOISE] >> 3) + reach // (words[_ERRORS] + 4)
         return None
+
+    def _forget(self) -> None:
+        words = self.words
+        for place in range(_ERRORS, _DEVIATION + 1):
+            words[place] = 0
+        for place in range(words[_END] - _ROWS):
+            if _SCORE <= place % _ROW <= _NOISE:
+                words[_ROWS + place] = 0
+        words[_CHANGES] = min(words[_CHANGES] + 1, _CAP)
 
     def _refresh(self) -> None:
         Policy._refresh(self)
         words = self.words
+        words[_SILENCE] = 1
         for row in range(_ROWS, words[_END], _ROW):
+            words[row + _TRIED] = max(words[row + _TRIED], words[row + _SAMPLES])
             if not words[row + _TRIES] and not words[_CHANGES]:
                 words[row + _SCORE] = max(0, words[row + _PRIOR] - 1)
 
@@ -239,18 +284,22 @@ class AdaptiveUCB(Greedy):
             (_DEVIATION, span + span // 4),
         ), (
             (_SCORE, span),
-            (_CARRY, _MOST_SAMPLES),
+            (_ERRORS, _MOST_ERRORS),
             (_SAMPLES, _MOST_SAMPLES),
             (_TRIED, _MOST_SAMPLES),
-            (_RISE, _ALARM),
-            (_FALL, _ALARM),
+            (_SUMS, _ALARM * 257),
+            (_NOISE, span * 8),
             (_TRIED_AT, _CAP - 1),
+            (_SILENT, _LONGEST_SILENCE),
+            (_IGNORED, _LONGEST_SILENCE),
         )
 
     def _adopt(self, rows: "list[int]") -> None:
         """Each mean becomes a first reward, with the weight of all that it stands for."""
         words = self.words
         for row in rows:
+            for column in range(_SCORE, _IGNORED + 1):
+                words[row + column] = 0
             if words[row + _COUNT]:
                 self._learn(row, words[row + _MEAN])
             words[row + _SCORE] = words[row + _MEAN]

@@ -1,11 +1,11 @@
 """The policy that learns which arm suits which readings. docs/clues.md gives the rule in words."""
 
 from tropism.native import const, micropython, ptr32
-from tropism.policies._base import Policy, best, kind_of, whole
+from tropism.policies._base import Policy, best, whole
 from tropism.policies._models import Models
 from tropism.policies._roots import log, root
 from tropism.policies._silence import hear
-from tropism.policies._window import Window, zeros
+from tropism.policies._window import halve, insert, slot_of, usual_span, zeros
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -20,6 +20,8 @@ _ERRORS = const(5)  # how many errors that rests on
 _RISE = const(6)  # the cumulative sums of surprise, in sixteenths of a deviation
 _FALL = const(7)
 _SINCE = const(2)  # this far on from each: the trials since it was 0
+_DEVIATION = const(10)  # of the noise
+_WEIGHTS = const(11)  # what the models' beliefs are multiplied by; 0 if they are out of date
 _END = const(12)
 _SPAN = const(13)
 _SHIFT = const(14)
@@ -32,19 +34,32 @@ _COUNT = const(1)
 _MEAN = const(2)
 _SCORE = const(4)
 _TAG = const(5)  # the arm's number in the trials that were saved with it, plus one
+_EXPECTED = const(6)  # _SCORE, before silence counts against it
 _INDEX = const(11)
 _SILENT = const(12)
 _IGNORED = const(13)
 _ROW = const(16)
 _CAP = const(1 << 29)
 
-_SLOTS = const(256)
+# A window, and a profile's cells.
+_HELD = const(2)
+_LOWEST = const(4)
+_HIGHEST = const(5)
+_REWARD_CENTRE = const(6)
+_REWARD_SHIFT = const(7)
+_REWARDS = const(24)
+_SLOTS = const(240)
+_VALUES = const(_REWARDS + _SLOTS)
 _FULL = const(1023)
-_FINEST = const(9)
+_TABLE = const(5)
+_TRIALS = const(20)
+_SUM = const((1 << _TRIALS) - 1)
+
 _MOST_ARMS = const(16)
 _MOST_CLUES = const(8)
 _MIDDLE = const(1 << 29)  # the value that stands for a clue's origin
 _FARTHEST = const(_MIDDLE - 2)
+_YOUNG = const(64)  # with fewer trials than this, there is time for two turns of the search
 _LEAST_NOISE = const(24)
 _MOST_NOISE = const(1 << 22)
 _MOST_ERRORS = const(50)
@@ -55,7 +70,7 @@ _LONGEST_SILENCE = const(1024)
 
 
 class Contextual(Policy):
-    """Learns from its last 256 trials how each arm's reward depends on `clues` readings, in any units.
+    """Learns from its last 240 trials how each arm's reward depends on `clues` readings, in any units.
 
     It plays the highest estimate + 1.25 standard errors, and forgets what came before a change.
     """
@@ -68,14 +83,12 @@ class Contextual(Policy):
             raise ValueError("Contextual needs clues: give its state clues=[...], or give it clues=n")
         self.clues = self._settings["clues"] = whole("the number of clues", clues, 1, _MOST_CLUES)
         self.words[_ROUND] = self.words[_LEARNS] = 1
-        self._window = Window(self.arms, self.clues)
-        self._models = Models(self._window)
-        self._readings = [0] * self.clues
-        # A reading is remembered as (reading - origin) >> coarseness. Both stay 0 for readings under 2**29.
+        self._models = Models(self.arms, self.clues)
+        self._window = self._models.window
+        # A reading is held as (reading - origin) >> coarseness. Both stay 0 for readings under 2**29.
         self._origins, self._coarseness = [0] * self.clues, [0] * self.clues
-        self._point = zeros(self.clues + 1)
-        self._deviation = 0
-        self._predicted = False
+        self._point = zeros(self.clues)
+        self._readings: Sequence[int] = ()
         self._refresh()
 
     def select(self, readings: "Sequence[int]") -> int:  # type: ignore[override]
@@ -89,6 +102,7 @@ class Contextual(Policy):
     def update(self, arm: int, reward: int, readings: "Sequence[int]") -> None:  # type: ignore[override]
         """Learn that `arm` earned `reward` in a trial that opened with these readings."""
         self._read(readings)
+        self._readings = readings
         Policy.update(self, arm, reward)
 
     def cancel(self, arm: int) -> None:
@@ -104,7 +118,7 @@ class Contextual(Policy):
         chosen, top = 0, -1
         for arm in range(self.arms):
             row = _ROWS + arm * _ROW
-            if self._window.count and not self._window.trials_of(arm):
+            if self._window[_HELD] and not self._models.totals[_TABLE + 1 + arm]:
                 continue
             if self.words[row + _COUNT] and self.words[row + _SCORE] > top:
                 chosen, top = arm, self.words[row + _SCORE]
@@ -123,203 +137,178 @@ class Contextual(Policy):
     def remembered(self) -> "list[tuple[int, int, list[int]]]":
         """The arm, the reward in thousandths and the readings of each trial that it goes by, oldest first."""
         window, trials = self._window, []
-        for age in range(window.count - 1, -1, -1):
-            slot = window.slot(age)
-            readings = [
-                (window.values[clue * _SLOTS + slot] - _MIDDLE << self._coarseness[clue]) + self._origins[clue]
-                for clue in range(self.clues)
-            ]
-            fine = self.rewards[0] * 1000 + self._fine(window.values[self.clues * _SLOTS + slot])
-            trials.append((window.arm_of[slot], fine, readings))
+        for age in range(window[_HELD] - 1, -1, -1):
+            slot = slot_of(window, age)
+            level, arm = divmod(window[_REWARDS + slot], _MOST_ARMS)
+            values = [window[_VALUES + clue * _SLOTS + slot] - _MIDDLE for clue in range(self.clues)]
+            readings = [(value << bits) + origin for value, bits, origin in zip(values, self._coarseness, self._origins)]
+            trials.append((arm, self.rewards[0] * 1000 + self._fine(level), readings))
         return trials
 
     def changes(self) -> int:
         return self.words[_CHANGES]
 
     def dump(self) -> "tuple[list[int], list[list[int]]]":
-        """The shared words go on with each clue's origin and coarseness, the frames, and the trials."""
+        """The shared words go on with each clue's origin and coarseness, the models, and the trials."""
         shared, rows = super().dump()
         window = self._window
-        shared += self._origins + self._coarseness
-        for place in range(2 * self.clues + 2):
-            shared.append(window.frames[place])
-        for age in range(window.count - 1, -1, -1):
-            slot = window.slot(age)
-            fine = window.values[self.clues * _SLOTS + slot] >> self.words[_SHIFT]
-            shared.append(fine * _MOST_ARMS + window.arm_of[slot])
+        shared += self._origins + self._coarseness + [words[place] for words, place, _ in self._models.saved()]
+        for age in range(window[_HELD] - 1, -1, -1):
+            slot = slot_of(window, age)
+            level, arm = divmod(window[_REWARDS + slot], _MOST_ARMS)
+            shared.append((level >> self.words[_SHIFT]) * _MOST_ARMS + arm)
             for clue in range(self.clues):
-                shared.append(window.values[clue * _SLOTS + slot] - _MIDDLE)
+                shared.append(window[_VALUES + clue * _SLOTS + slot] - _MIDDLE)
         return shared, rows
 
     def load(self, shared: "Sequence[int] | None", rows: "Rows") -> None:
         """The trials of an arm whose row is missing, or has only its tallies, are dropped."""
         from tropism.policies._loading import check
 
-        clues, window, words = self.clues, self._window, self.words
-        origins = len(self._layout()[0])
-        frames = origins + 2 * clues
-        trials = frames + 2 * clues + 2
+        clues, models, words = self.clues, self._models, self.words
+        self.words[_WEIGHTS] = 0
         if shared is None:
             super().load(None, rows)
-            window.keep(0)
+            models.keep(0)
             return
+        saved = models.saved()
+        own = len(self._layout()[0])
+        trials = own + 2 * clues + len(saved)
         if not 0 <= len(shared) - trials <= _SLOTS * (clues + 1) or (len(shared) - trials) % (clues + 1):
             raise ValueError("the saved words are not this policy's")
-        for place in range(origins, len(shared)):
-            if place < origins + clues:
-                low, high = -(1 << 1024), 1 << 1024
-            elif place < frames:
-                low, high = 0, 1024
-            elif place < trials:
-                low, high = 0, 31 if (place - frames) % 2 else 2 * _MIDDLE - 1
-            elif (place - trials) % (clues + 1):
-                low, high = -_FARTHEST, _FARTHEST
-            else:
-                low, high = 0, ((words[_SPAN] >> words[_SHIFT]) + 1) * _MOST_ARMS - 1
+        limits = [(-(1 << 1024), 1 << 1024)] * clues + [(0, 1024)] * clues + [(0, word[2]) for word in saved]
+        trial = [(0, ((words[_SPAN] >> words[_SHIFT]) + 1) * _MOST_ARMS - 1)] + [(-_FARTHEST, _FARTHEST)] * clues
+        for place in range(own, len(shared)):
+            low, high = limits[place - own] if place < trials else trial[(place - trials) % (clues + 1)]
             check("word", shared[place], low, high)
-        super().load(shared[:origins], rows)
+        super().load(shared[:own], rows)
 
-        self._origins = list(shared[origins : origins + clues])
-        self._coarseness = list(shared[origins + clues : frames])
+        models.keep(0)
+        self._origins, self._coarseness = list(shared[own : own + clues]), list(shared[own + clues : own + 2 * clues])
+        for (array, place, _), word in zip(saved, shared[own + 2 * clues : trials]):
+            array[place] = word
         arms = {row[3] - 1: arm for arm, row in enumerate(rows) if row and len(row) > 3}
-        window.keep(0)
         for place in range(trials, len(shared), clues + 1):
             fine, tag = divmod(shared[place], _MOST_ARMS)
             if tag in arms:
                 for clue in range(clues):
                     self._point[clue] = shared[place + 1 + clue] + _MIDDLE
-                self._point[clues] = fine << words[_SHIFT]
-                window.insert(arms[tag], self._point)
-        window.restore(shared[frames:trials])
-        self._fit()
+                insert(self._window, models.order, self._point, (fine << words[_SHIFT]) * _MOST_ARMS + arms[tag])
+        shift = self._window[_REWARD_SHIFT]
+        models.restore(self._window[_HELD] * (clues + 1) == len(shared) - trials)
+        self._rescale(shift)
+        if self._window[_HELD]:
+            self._gauge_noise()
 
     def _read(self, readings: "Sequence[int]") -> None:
+        """Turn readings into the window's values."""
+        point, origins, coarseness = self._point, self._origins, self._coarseness
         try:
-            given = len(readings)
-        except TypeError:
-            raise ValueError("the readings must be a list of whole numbers, not %s" % kind_of(readings))
-        if given != self.clues:
-            raise ValueError("there must be one reading for each of %d clues, not %d" % (self.clues, given))
-        for clue in range(given):
-            reading = readings[clue]
-            if not isinstance(reading, int):
-                if type(reading) is not bool and not hasattr(reading, "__index__"):
-                    raise ValueError("a reading must be a whole number, not %s" % kind_of(reading))
-                reading = int(reading)
-            if reading != self._readings[clue]:
-                self._readings[clue], self._predicted = reading, False
-
-    def _locate(self) -> None:
-        """Turn the readings into the window's values."""
-        for clue in range(self.clues):
-            away = self._readings[clue] - self._origins[clue] >> self._coarseness[clue]
-            self._point[clue] = _MIDDLE + max(-_FARTHEST, min(away, _FARTHEST))
+            if len(readings) != self.clues:
+                raise ValueError("there must be one reading for each of %d clues, not %d" % (self.clues, len(readings)))
+            for clue in range(self.clues):
+                # Shifting refuses a float, which `int` would take.
+                away = int(readings[clue] >> 0) - origins[clue] >> coarseness[clue]
+                value = _MIDDLE + (_FARTHEST if away > _FARTHEST else away if away > -_FARTHEST else -_FARTHEST)
+                if value != point[clue]:
+                    point[clue], self.words[_WEIGHTS] = value, 0
+        except (TypeError, KeyError):
+            raise ValueError("the readings must be a list of whole numbers, not %r" % (readings,))
 
     def _make_room(self, clue: int) -> None:
         """Hold a huge reading more coarsely, unless that would blur the usual ones. Then it is cut short."""
-        window, reading = self._window, self._readings[clue]
-        if self._coarseness[clue] and window.count > 16 and window.usual_span(clue) < 64:
-            window.keep(0)  # the huge ones were freaks
-            self._coarseness[clue] = self._origins[clue] = 0
-        if not window.count:
+        models, window, reading = self._models, self._window, int(self._readings[clue])
+        if self._coarseness[clue] and window[_HELD] > 16 and usual_span(window, models.order, clue) < 64:
+            models.keep(0)  # the huge ones were freaks
+        if not window[_HELD]:
             self._origins[clue], self._coarseness[clue] = reading if abs(reading) > _FARTHEST else 0, 0
+        coarseness = self._coarseness[clue]
         while abs(reading - self._origins[clue] >> self._coarseness[clue]) > _FARTHEST and (
-            window.count < 4 or window.usual_span(clue) >= 1 << 12
+            window[_HELD] < 4 or usual_span(window, models.order, clue) >= 1 << 12
         ):
-            window.halve(clue)
+            halve(window, clue)
             self._coarseness[clue] += 1
+        if self._coarseness[clue] != coarseness:
+            models.keep(window[_HELD])
+        self._read(self._readings)
 
     def _choose(self) -> int:
         self._rank()
         return best(self.words, _INDEX)
 
-    def _predict(self) -> None:
-        if self._window.count and not self._predicted:
-            self._locate()
-            self._models.predict(self._point)
-            self._predicted = True
-
-    @micropython.viper
-    def _expected(self, arm: int) -> int:
-        """The last prediction, in levels."""
-        frames = ptr32(self._window.frames)
-        frame = 2 * int(self.clues)
-        mean = ptr32(self._models.beliefs)[2 * arm] + 8 - _FULL * 16
-        level = frames[frame] + ((mean >> 2) << frames[frame + 1] - _FINEST >> 2)
-        span = ptr32(self.words)[_SPAN]
-        return 0 if level < 0 else level if level < span else span
-
     @micropython.viper
     def _rank(self) -> object:
-        self._predict()
-        window = self._window
-        words, beliefs = ptr32(self.words), ptr32(self._models.beliefs)
-        arms = int(self.arms)
-        count = int(window.count)
+        models = self._models
+        words, window = ptr32(self.words), ptr32(self._window)
+        beliefs, totals = ptr32(models.beliefs), ptr32(models.totals)
+        if window[_HELD] and words[_WEIGHTS] == 0:
+            words[_WEIGHTS] = int(models.predict(self._point))
+        arms = (words[_END] - _ROWS) // _ROW
+        shift = window[_REWARD_SHIFT]
         for arm in range(arms):
             row = _ROWS + arm * _ROW
-            score = words[row + _MEAN]
             tries = words[row + _TRIES]
+            trials = totals[_TABLE + 1 + arm] >> _TRIALS
+            score = words[row + _MEAN]
             bonus = 0
-            if count and words[row + _COUNT]:
-                score = int(self._expected(arm))
-                bonus = int(self._bonus(arm, beliefs[2 * arm + 1], words[row + _SILENT]))
+            if window[_HELD] and words[row + _COUNT]:
+                score = beliefs[2 * arm] // words[_WEIGHTS] + 8 - _FULL * 16
+                score = window[_REWARD_CENTRE] + ((score >> 2) << shift >> 2)
+                score = 0 if score < 0 else score if score < words[_SPAN] else words[_SPAN]
+                # Tries that wait for their rewards make an arm more certain in advance.
+                certainty = (1 << 24) // (beliefs[2 * arm + 1] // words[_WEIGHTS] + 1) + (words[row + _SILENT] << 12)
+                bonus = words[_DEVIATION] * int(root((1 << 24) // certainty << 8)) * 5 >> 10
+                bonus = (bonus if bonus < 1 << 13 else 1 << 13) << shift >> 2
+                lowest = (window[_LOWEST] - window[_REWARD_CENTRE] >> shift) + _FULL
+                if trials and totals[_TABLE + 1 + arm] & _SUM == trials * lowest:
+                    # It has only ever failed. It may be hit or miss, which the others' noise says nothing of.
+                    prize = 4 * (window[_HIGHEST] - window[_LOWEST])
+                    room = words[_SPAN] - window[_LOWEST]
+                    doubt = (int(log(window[_HELD] * 16 // (trials + 1) + 16)) >> 18) - 170
+                    hope = ((prize if prize < room else room) >> 8) * doubt // (trials + 1 + words[row + _SILENT])
+                    bonus = hope if hope > bonus else bonus
             elif tries < 1 << 12 and words[_PLAYS] >= 2 * arms * tries * tries:
                 bonus = 4 * words[_SPAN]  # never answered, so ever more rarely: a reward can be lost
+            words[row + _EXPECTED] = score
             if words[row + _IGNORED]:
-                trials = int(window.trials_of(arm)) + 1
-                score = score // (trials + words[row + _IGNORED]) * trials
+                score = score // (trials + 1 + words[row + _IGNORED]) * (trials + 1)
             words[row + _SCORE] = score
             words[row + _INDEX] = score + bonus
         return None
 
-    @micropython.viper
-    def _bonus(self, arm: int, variance: int, waiting: int) -> int:
-        window = self._window
-        frames = ptr32(window.frames)
-        rewards = int(self.clues)
-        # Tries that wait for their rewards make an arm more certain in advance.
-        variance = (1 << 24) // ((1 << 24) // (variance + 1) + (waiting << 12))
-        bonus = int(self._deviation) * int(root(variance << 8)) * 5 >> 10
-        bonus = (bonus if bonus < 1 << 13 else 1 << 13) << frames[2 * rewards + 1] - _FINEST >> 2
-        trials = int(window.trials_of(arm))
-        if trials and int(window.only_failed(arm)):
-            # It may be hit or miss, which the others' noise says nothing of.
-            lowest = int(window.nth(rewards, 0))
-            prize = 4 * (int(window.nth(rewards, int(window.count) - 1)) - lowest)
-            room = ptr32(self.words)[_SPAN] - lowest
-            doubt = (int(log(window.count)) - int(log(trials + 1)) >> 18) + 20
-            hope = ((prize if prize < room else room) >> 8) * doubt // (trials + 1 + waiting)
-            bonus = hope if hope > bonus else bonus
-        return bonus
-
     def _learn(self, row: int, level: int) -> object:
-        window, words, arm = self._window, self.words, (row - _ROWS) // _ROW
+        models, window, words = self._models, self._window, self.words
+        arm = (row - _ROWS) // _ROW
+        known = models.totals[_TABLE + 1 + arm]
+        if known and not words[_WEIGHTS]:
+            self._rank()
+        variance = models.beliefs[2 * arm + 1] // words[_WEIGHTS] if known else 0
+        shift = window[_REWARD_SHIFT]
         hear(words, row)
-        self._predict()
-        known = window.count and window.trials_of(arm)
-        expected = self._expected(arm) if known else 0
-        shift = window.frames[2 * self.clues + 1]
         for clue in range(self.clues):
-            if self._coarseness[clue] or self._origins[clue] or abs(self._readings[clue]) > _FARTHEST:
+            if self._coarseness[clue] or not 2 < self._point[clue] < _MIDDLE + _FARTHEST:
                 self._make_room(clue)
-        self._locate()
-        self._point[self.clues] = level
-        window.add(arm, self._point)
+        models.add(self._point, level * _MOST_ARMS + arm)
         shift = self._rescale(shift)
-        if known:
-            since = self._judge(level - expected >> shift - _FINEST, self._models.beliefs[2 * arm + 1])
-            if since:
-                window.keep(since)
-                self._rescale(shift)
-        self._fit()
+        since = self._judge(level - words[row + _EXPECTED] >> shift, variance) if known else 0
+        if since:
+            models.keep(since)
+            self._rescale(shift)
+        busy = models.catch_up()
+        self._gauge_noise()
+        if not busy:
+            models.take_turn(self._point)
+            if window[_HELD] < _YOUNG:
+                models.take_turn(self._point)
+        words[_WEIGHTS] = 0
         return None
 
     def _rescale(self, old: int) -> int:
         """Keep the noise in step with the rewards' frame, whose shift was `old`. Returns the new shift."""
-        words, new = self.words, self._window.frames[2 * self.clues + 1]
-        for _ in range(abs(new - old)):
+        words, new = self.words, self._window[_REWARD_SHIFT]
+        while old != new:
             words[_NOISE] = words[_NOISE] >> 2 if new > old else min(words[_NOISE] << 2, _MOST_NOISE)
+            old += 1 if new > old else -1
         return new
 
     @micropython.viper
@@ -349,13 +338,11 @@ class Contextual(Policy):
             surprise = 0 - surprise
         return 0
 
-    def _fit(self) -> None:
-        self._predicted = False
-        if self._window.count:
-            errors, spread = self.words[_ERRORS], self._window.variance(self.clues)
-            noise = (self.words[_NOISE] * errors + 2 * spread) // (errors + 2) + _LEAST_NOISE
-            self._deviation = root(noise)
-            self._models.fit(noise, spread)
+    def _gauge_noise(self) -> None:
+        words, spread = self.words, self._models.spread()
+        noise = (words[_NOISE] * words[_ERRORS] + 2 * spread) // (words[_ERRORS] + 2) + _LEAST_NOISE
+        words[_DEVIATION] = root(noise)
+        self._models.expect(noise, spread)
 
     def _refresh(self) -> None:
         super()._refresh()

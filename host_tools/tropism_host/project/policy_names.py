@@ -70,17 +70,20 @@ def parse_policy(text: str) -> PolicyFactory:
 
 
 def rebuild(name: str, settings: Mapping[str, Any], arms: int, rewards: Sequence[int]) -> Policy | None:
-    """A fresh policy from its `name` and `settings()`, ready for `load`. None for a user's own."""
+    """A fresh policy from its `name` and `settings()`, ready for `load`.
+
+    None for a user's own, and for one whose `rule` has changed since.
+    """
     if "own" in settings or name not in (*tropism.POLICIES, Policy.__name__):
         return None
     if name == Policy.__name__:
         return Policy(arms, rewards)
     try:
-        parameters = {key: _from_setting(value) for key, value in settings.items()}
+        parameters = {key: _from_setting(value) for key, value in settings.items() if key != "rule"}
         policy: Policy = getattr(tropism, name)(arms, rewards, **parameters)
     except (TypeError, ValueError) as error:
         raise TropismError(f"the recorded policy {name} cannot be rebuilt: {error}") from error
-    return policy
+    return policy if policy.settings().get("rule") == settings.get("rule") else None
 
 
 def _letters(name: str) -> str:
