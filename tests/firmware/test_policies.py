@@ -1,4 +1,4 @@
-"""The contract that every policy keeps.
+"""The contract that every policy without clues keeps.
 
 The emulated Pico is slow, so there only UCB1 is held to it, briefly.
 tests/policies/test_interpreters.py shows that all the others compute the same there as here.
@@ -14,7 +14,7 @@ from tropism.policies._custom import adopt
 SLOW = sys.platform == "rp2"
 CAP = 1 << 29
 WIDEST = (-32767, 32767)
-NAMES = ["UCB1"] if SLOW else sorted(tropism.POLICIES)
+NAMES = ["UCB1"] if SLOW else sorted(name for name in tropism.POLICIES if name != "Contextual")
 WITHOUT_ESTIMATES = ("ReinforcementComparison", "RewardInaction", "RewardPenalty", "Supervised", "Uniform")
 ESTIMATORS = [getattr(tropism, name) for name in NAMES if name not in WITHOUT_ESTIMATES]
 LEARNERS = [getattr(tropism, name) for name in NAMES if name != "Uniform"]

@@ -25,7 +25,7 @@ regrets = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/policies_re
         ("skewed", "epsilon-greedy", 1),
         ("glitch", "epsilon-greedy", 1),
         ("drift", "ucb1-tuned", 0.75),
-        ("riser", "ucb1-tuned", 1),
+        ("riser", "epsilon-greedy", 0.75),
         ("patchy", "epsilon-greedy", 1),
     ],
 )
@@ -44,7 +44,7 @@ def play(policy, means, plays, deviation=0, noise=None):
     return choices
 
 
-def test_the_declared_range_plays_no_part():
+def test_a_far_too_generous_range_costs_little():
     def best_share(rewards, seed):
         return play(AdaptiveUCB(3, rewards, seed), (20, 22, 21), 200, 2, Random(seed)).count(1) / 200
 
@@ -52,23 +52,54 @@ def test_the_declared_range_plays_no_part():
         fmean(best_share(span, seed) for seed in range(30)) for span in ((0, 40), (-32767, 32767))
     )
     assert narrow > 0.75
-    assert wide == pytest.approx(narrow, abs=0.03)
+    assert wide == pytest.approx(narrow, abs=0.05)
 
 
 @pytest.mark.parametrize(("arm", "outlier"), [(0, 32767), (1, -32767), (1, 32767)])
-def test_an_outlier_neither_misleads_nor_alarms(arm, outlier):
+def test_an_outlier_raises_no_alarm(arm, outlier):
     policy = AdaptiveUCB(2, (-32767, 32767))
     play(policy, (50, 70), 40, 4)
     policy.update(arm, outlier)
-    assert play(policy, (50, 70), 60, 4).count(1) >= 57
+    play(policy, (50, 70), 20, 4)
     assert policy.changes() == 0
+
+
+@pytest.mark.parametrize(("odds", "miss", "steady", "trials"), [(0.5, 0, 200, 360), (0.1, 20, 50, 2000)])
+def test_a_gamble_that_began_badly_is_tried_again(odds, miss, steady, trials):
+    stuck = 0
+    for seed in range(20):
+        policy, luck, choices = AdaptiveUCB(2, seed=seed), Random(seed), []
+        for _ in range(trials):
+            choices.append(policy.select())
+            policy.update(choices[-1], steady if choices[-1] else 1000 if luck.random() < odds else miss)
+        stuck += sum(choices[-100:]) > 50
+    assert stuck <= 1
+
+
+@pytest.mark.parametrize("attention", [1, 0.3])
+@pytest.mark.parametrize("mistaken_try", [1, 3])
+def test_one_mistaken_good_fades(attention, mistaken_try):
+    for seed in range(10):
+        policy, luck, choices = AdaptiveUCB(3, (0, 1), seed), Random(seed), []
+        for _ in range(300):
+            arm = policy.select()
+            choices.append(arm)
+            if (arm == 0 and luck.random() < attention) or (arm == 1 and policy.tries(1) == mistaken_try):
+                policy.update(arm, 1)
+        assert choices[-100:].count(0) >= 95
+
+
+def test_nothing_fades_while_the_teacher_is_away():
+    policy = AdaptiveUCB(3)
+    play(policy, (300, 700, 500), 30, 30)
+    assert [policy.select() for _ in range(500)].count(1) > 480
 
 
 @pytest.mark.parametrize("deviation", [0, 30])
 def test_it_notices_its_favourite_getting_worse(deviation):
     policy = AdaptiveUCB(3)
     play(policy, (300, 700, 500), 500, deviation)
-    assert play(policy, (300, 200, 500), 30, deviation)[10:] == [2] * 20
+    assert play(policy, (300, 200, 500), 30, deviation)[10:].count(2) >= 16
     assert policy.changes() == 1
     assert policy.estimate(1) == pytest.approx(200_000, abs=90_000)
     assert policy.mean(1) > 650

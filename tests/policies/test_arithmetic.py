@@ -157,6 +157,8 @@ def test_every_module_agrees_on_the_shared_offsets():
     shared = constants(Path(base.__file__)) | constants(folder.with_name("rng.py"))
     for owner, name in (("greedy", "_PRIOR"), ("_lottery", "_WEIGHT"), ("_lottery", "_ONE")):
         shared[name] = constants(folder / f"{owner}.py")[name]
+    for owner in ("_window", "_profile", "_silence"):
+        shared = constants(folder / f"{owner}.py") | shared
     for path in folder.glob("*.py"):
         repeated = {name: value for name, value in constants(path).items() if name in shared}
         assert repeated == {name: shared[name] for name in repeated}, path.name

@@ -29,12 +29,19 @@ def allocated_by(policy, choices):
 
 heap = getattr(gc, "mem_alloc", int)
 print(derive(-3, 1 << 40), Random(1).below(0x3FFFFFFF))
-for name in sorted(tropism.POLICIES):
+for name in sorted(set(tropism.POLICIES) - {"Contextual"}):
     policy = getattr(tropism, name)(3, (-32767, 32767), 11, **PARAMETERS.get(name, {}))
     choices = bytearray(32)
     allocated = allocated_by(policy, choices)
     print(name, allocated, policy.changes(), *choices)
     print(sum(policy.words))
+
+policy, luck = tropism.Contextual(3, (-32767, 32767), 11, clues=2), Random(5)
+for turn in range(24):
+    readings = [luck.below(99999) - 50000, luck.below(3)]
+    arm = policy.select(readings)
+    policy.update(arm, (arm - 1) * (30000 if readings[0] < 0 else -9000) + luck.below(2000), readings)
+print(policy.beliefs([-7, 1]), policy.dump())
 """
 
 

@@ -13,7 +13,7 @@ from tropism_host.project.policy_names import NAMES, parse_policy, rebuild
 def test_every_policy_has_a_name_for_the_command_line():
     assert {"ab-test", "adaptive-ucb", "reward-penalty", "ucb1"} < set(NAMES)
     for name, policy in NAMES.items():
-        assert parse_policy(name)(2).name == policy
+        assert parse_policy(name)(2, clues=1).name == policy
 
 
 @pytest.mark.parametrize(
@@ -36,6 +36,7 @@ def test_names_are_read_as_people_type_them(text):
         ("greedy:step=7", "step must be a number from 0.000001 to 1"),
         ("greedy:step=nan", "step must be"),
         ("greedy:initial=1/2/3", "3 values for 2 arms"),
+        ("contextual", "needs clues"),
         ("absent.py:Mine", "no policy file"),
         ("mine.py", "FILE.py:Name"),
     ],
@@ -62,13 +63,14 @@ def test_an_own_policy_comes_from_a_file(tmp_path):
     [*NAMES, "softmax:temperature=33.333,initial=-0.5/2/999.999,step=0.000001", "epsilon-greedy:decay=2.5"],
 )
 def test_settings_rebuild_a_policy_exactly(text):
-    policy = parse_policy(text)(3, (-1, 1000))
+    policy = parse_policy(text)(3, (-1, 1000), clues=2)
     rebuilt = rebuild(policy.name, json.loads(json.dumps(policy.settings())), 3, [-1, 1000])
     assert (type(rebuilt), rebuilt.words) == (type(policy), policy.words)
 
 
 def test_what_cannot_be_rebuilt():
     assert type(rebuild("Policy", {}, 1, (0, 1))) is Policy
+    assert rebuild("AdaptiveUCB", {}, 2, (0, 1)) is None
     namesake = type("UCB1", (tropism.UCB1,), {})(2)
     for own in (namesake, adopt(tropism.UCB1(2), 2, (0, 1))):
         assert rebuild(own.name, own.settings(), 2, (0, 1)) is None

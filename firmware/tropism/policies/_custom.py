@@ -79,7 +79,7 @@ class _AdoptedWithClues(_Adopted):
 
 
 def adopt(own: "Any", arms: int, rewards: "Sequence[int]", clues: int = 0) -> Policy:
-    """Wrap an object that has only `select()` and `update(arm, reward)`. With `clues`, both get the readings too.
+    """Wrap an object that has only `select()` and `update(arm, reward)`, each with readings if `clues`.
 
     It gets whole rewards, with each fraction carried over to that arm's next. Its tallies are saved,
     and on loading it is told each arm's mean as often as the arm was scored, up to 100 times.

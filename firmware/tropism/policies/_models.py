@@ -109,7 +109,7 @@ class Models:
                 search[_SUMMED] -= 1
         insert(window, self.order, point, outcome)
         held = window[_HELD]
-        look_over = held == 1 or search[_TURNS] == window[_CLUES] and not search[_SIDES_TURN]
+        look_over = held == 1 or (search[_TURNS] == window[_CLUES] and not search[_SIDES_TURN])
         new_rewards = frame_rewards(window, 1 if look_over else 0)
         if new_rewards:
             self._start_afresh()
@@ -201,16 +201,22 @@ class Models:
         words += [(search, place, limit) for place, limit in enumerate(limits)]
         for _, step, curve in self._regions:
             for profile in step, curve:
-                words += (profile, _CLUE, clues - 1), (profile, _BINS, profile[_MOST_BINS]), (profile, _EVIDENCE, _TOP)
-                words += [(profile, _TABLE + row * profile[_WIDTH], _TOP) for row in range(profile[_MOST_BINS] - 1)]
+                words += (
+                    (profile, _CLUE, clues - 1),
+                    (profile, _BINS, profile[_MOST_BINS]),
+                    (profile, _EVIDENCE, _TOP),
+                )
+                words += [
+                    (profile, _TABLE + row * profile[_WIDTH], _TOP) for row in range(profile[_MOST_BINS] - 1)
+                ]
         return words
 
-    def restore(self, whole: bool) -> None:
-        """Finish loading trials and `saved` words. Models are kept only if the trials are `whole`."""
+    def restore(self, intact: bool) -> None:
+        """Finish loading trials and `saved` words. Models are kept only if the trials are `intact`."""
         window, search = self.window, self._search
         levels = [window[_REWARDS + slot_of(window, age)] >> 4 for age in range(window[_HELD])]
         fits = levels and window[_LOWEST] <= min(levels) and max(levels) <= window[_LOWEST + 1]
-        if not (whole and fits and 0 < search[_SUMMED] <= len(levels)) or frame_rewards(window, 0):
+        if not (intact and fits and 0 < search[_SUMMED] <= len(levels)) or frame_rewards(window, 0):
             self.keep(window[_HELD])
             while search[_SUMMED] < window[_HELD]:
                 self.catch_up()
@@ -287,7 +293,9 @@ class Models:
         """Weigh the plane, and each two clues together."""
         window, search, step = self.window, self._search, self._step
         clues = window[_CLUES]
-        evidence = _EVEN - 9 + solve(self._square, self._sums, window, self._pull, 0, self._unit, 0, self.beliefs)
+        evidence = (
+            _EVEN - 9 + solve(self._square, self._sums, window, self._pull, 0, self._unit, 0, self.beliefs)
+        )
         search[_PLANE], search[_PAIR] = evidence if evidence > 0 else 0, 0
         step[_BINS] = 2
         for one in range(clues):

@@ -27,7 +27,7 @@ _SQUARES = const(20)
 _TABLE = const(5)
 _ONE_TRIAL = const(1 << 20)
 _ZERO = const(1 << 28)  # added to a word that may be negative
-_LARGEST = const((1 << 20) - 1)  # covariance
+_WIDEST = const((1 << 20) - 1)  # covariance
 _STEEPEST = const(1023)  # slope, in 1/256
 _FARTHEST = const(1 << 15)
 
@@ -108,7 +108,9 @@ def pair(sums: ptr32, window: ptr32, one: int, other: int, flat: ptr32, step: pt
 
 
 @micropython.viper
-def solve(square: ptr32, sums: ptr32, window: ptr32, pull: int, usual: int, unit: int, weight: int, beliefs: ptr32) -> int:
+def solve(
+    square: ptr32, sums: ptr32, window: ptr32, pull: int, usual: int, unit: int, weight: int, beliefs: ptr32
+) -> int:
     """Add each arm's mean and variance at the values last scaled, times `weight`. Returns the evidence."""
     last = window[_CLUES] + 1
     side = last + 1
@@ -130,9 +132,15 @@ def solve(square: ptr32, sums: ptr32, window: ptr32, pull: int, usual: int, unit
                 square[one] += (sums[one] - _FULL) * 16 - centre
                 for other in range(one, side):
                     product = (sums[start + one * side + other] - _ZERO) // trials
-                    square[one * side + other] = _ZERO + product - (centre * (square[other * side] - _ZERO) >> 8)
+                    square[one * side + other] = (
+                        _ZERO + product - (centre * (square[other * side] - _ZERO) >> 8)
+                    )
                 # The floor keeps rounding from swamping two clues that say the same.
-                ridge = (sums[_VARIANCES + one] * pull >> 5) // trials + (square[one * side + one] - _ZERO >> 6) + 2
+                ridge = (
+                    (sums[_VARIANCES + one] * pull >> 5) // trials
+                    + (square[one * side + one] - _ZERO >> 6)
+                    + 2
+                )
                 square[last * side + one] = ridge
 
             for one in range(1, last):
@@ -149,17 +157,19 @@ def solve(square: ptr32, sums: ptr32, window: ptr32, pull: int, usual: int, unit
                     odds >>= 1
                     halvings += 1
                 for other in range(one + 1, side):
-                    if square[row + other] > _ZERO + _LARGEST:
-                        square[row + other] = _ZERO + _LARGEST
-                    elif square[row + other] < _ZERO - _LARGEST:
-                        square[row + other] = _ZERO - _LARGEST
+                    if square[row + other] > _ZERO + _WIDEST:
+                        square[row + other] = _ZERO + _WIDEST
+                    elif square[row + other] < _ZERO - _WIDEST:
+                        square[row + other] = _ZERO - _WIDEST
                 for other in range(one + 1, side):
                     slope = ((square[row + other] - _ZERO) * 256 + (pivot >> 1)) // pivot
-                    slope = _STEEPEST if slope > _STEEPEST else slope if slope > 0 - _STEEPEST else 0 - _STEEPEST
+                    slope = (
+                        _STEEPEST if slope > _STEEPEST else slope if slope > 0 - _STEEPEST else 0 - _STEEPEST
+                    )
                     square[other] -= slope * away >> 8
                     if other == last:
                         gain = slope * (square[row + last] - _ZERO) >> 8
-                        explained += (gain if gain < _LARGEST else _LARGEST) * trials >> 3
+                        explained += (gain if gain < _WIDEST else _WIDEST) * trials >> 3
                     else:
                         for third in range(other, side):
                             square[other * side + third] -= slope * (square[row + third] - _ZERO) >> 8
@@ -168,5 +178,7 @@ def solve(square: ptr32, sums: ptr32, window: ptr32, pull: int, usual: int, unit
             mean = own + (usual - own) * pull // ((trials << 8) + pull) + _ZERO - square[last]
         beliefs[2 * arm] += (0 if mean < 0 else mean if mean < 2 * _FULL * 16 else 2 * _FULL * 16) * weight
         beliefs[2 * arm + 1] += (variance if variance < 1 << 18 else 1 << 18) * weight
-    explained = explained // unit * 8 + explained % unit * 8 // unit if explained < 1 << 25 else (1 << 28) // unit
+    explained = (
+        explained // unit * 8 + explained % unit * 8 // unit if explained < 1 << 25 else (1 << 28) // unit
+    )
     return explained - 8 * halvings - (odds - 0x100 >> 5)

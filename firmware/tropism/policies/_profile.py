@@ -92,6 +92,7 @@ def fill(window: ptr32, profile: ptr32, order: ptr8, bins: int, split: int, low:
             end = start + int(under(window, order, clue, value))
             if end == at:
                 end = start + int(under(window, order, clue, value + 1))
+        profile[row] = 0
         if end < last:
             value = window[values + order[end]]
             profile[row] = value - (value - window[values + order[end - 1]] >> 1)
@@ -102,9 +103,8 @@ def fill(window: ptr32, profile: ptr32, order: ptr8, bins: int, split: int, low:
         while at < end:
             slot = order[at]
             at += 1
-            if sifted:
-                if window[sifted + slot] < low or window[sifted + slot] >= high:
-                    continue
+            if sifted and (window[sifted + slot] < low or window[sifted + slot] >= high):
+                continue
             outcome = window[_REWARDS + slot]
             cell = cells + (outcome & 15)
             profile[cell] = profile[cell] + ((outcome >> 4) - bottom >> shift) + _ONE_TRIAL
@@ -236,7 +236,9 @@ def find_step(profile: ptr32, flat: ptr32, pull: int, step: ptr32) -> object:
 
 
 @micropython.viper
-def sharpen(window: ptr32, step: ptr32, order: ptr8, flat: ptr32, reach: int, split: int, low: int, high: int) -> object:
+def sharpen(
+    window: ptr32, step: ptr32, order: ptr8, flat: ptr32, reach: int, split: int, low: int, high: int
+) -> object:
     """Move a step to the likeliest gap between two trials, at most `reach` positions away, and finish it."""
     width = step[_WIDTH]
     # For now the second bin holds each arm's two means.
@@ -245,7 +247,9 @@ def sharpen(window: ptr32, step: ptr32, order: ptr8, flat: ptr32, reach: int, sp
         upper = flat[column] - lower
         step[width + column] = 0
         if lower and upper:
-            step[width + column] = (lower & _SUM) // (lower >> _TRIALS) << 12 | (upper & _SUM) // (upper >> _TRIALS)
+            step[width + column] = (lower & _SUM) // (lower >> _TRIALS) << 12 | (upper & _SUM) // (
+                upper >> _TRIALS
+            )
     start = step[_CLUE] * _SLOTS
     values = _VALUES + start
     sifted = _VALUES + split * _SLOTS

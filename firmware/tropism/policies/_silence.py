@@ -1,6 +1,6 @@
 """What it means when an arm goes unanswered while others are rewarded."""
 
-from tropism.native import const, micropython, ptr32
+from tropism.native import const, ptr32
 
 _END = const(12)
 _ROWS = const(22)
@@ -12,7 +12,6 @@ _ROW = const(16)
 _GRACE = const(3)
 
 
-@micropython.viper
 def hear(words: ptr32, answered: int) -> int:
     """Note a reward for the arm in row `answered`. Returns 0 if no arm is left unanswered.
 

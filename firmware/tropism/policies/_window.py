@@ -136,7 +136,11 @@ def frame_rewards(window: ptr32, look_over: int) -> int:
     shift = window[_REWARD_SHIFT]
     reach = _FULL << shift
     cramped = 1 if shift > 0 and highest - lowest >> shift < 2 * _CRAMPED else 0
-    if window[_REWARD_CENTRE] - reach <= lowest and highest <= window[_REWARD_CENTRE] + reach and cramped == 0:
+    if (
+        window[_REWARD_CENTRE] - reach <= lowest
+        and highest <= window[_REWARD_CENTRE] + reach
+        and cramped == 0
+    ):
         return 0
     shift = 0
     while highest - lowest >> shift > 2 * _ROOMY:

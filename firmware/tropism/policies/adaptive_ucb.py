@@ -7,7 +7,6 @@ that of all arms while it rests on few. docs/policies.md gives the rule in words
 from tropism.native import const, micropython, ptr32
 from tropism.policies._base import Policy, best, count_try
 from tropism.policies._silence import hear
-from tropism.policies._stepping import move_estimate, towards
 from tropism.policies.greedy import Greedy
 
 TYPE_CHECKING = const(False)
@@ -27,7 +26,7 @@ _LOWEST = const(7)  # of the rewards, counted down from the top of the range
 _HIGHEST = const(8)
 _NOISE = const(9)  # the root mean square of errors, in eighths of a level
 _DEVIATION = const(10)  # the noise in levels, with an allowance while it rests on few errors
-_SILENCE = const(11)  # 0 if no arm has been tried twice without an answer
+_SILENCE = const(11)  # the arms' _SILENT and _IGNORED, or-ed together, but for an open trial
 _END = const(12)
 _SPAN = const(13)
 _OWED = const(16)
@@ -53,17 +52,18 @@ _CAP = const(1 << 29)
 _CERTAIN = const(10000)
 
 _RULE = const(2)  # raise this with any change to a decision, so that replay does not misjudge old recordings
-_BONUS = const(6)  # deviations, over tries + _HEAD_START
+_BONUS = const(5)  # deviations, and one more for each 256 of age, over tries + _HEAD_START
 _HEAD_START = const(5)
 _BORROWED = const(2)  # the weight, in errors, of all arms' noise in one arm's
-_PRIZE_BITS = const(5)  # a prize is imagined no further up than 32 times the span of the rewards so far
-_PATIENCE = const(40)  # selects per arm, plus a quarter of the age, after which an idle arm is due
+_PRIZE_BITS = const(5)  # a prize is imagined at most 32 times as far up as the span of the rewards so far
+_PATIENCE = const(40)  # selects per arm, plus two for each of its tries, after which an idle arm is due
 _ASTONISHING = const(48)  # a surprise that earns a second try at once
 _MOST_SURPRISE = const(40)
 _USUAL_SURPRISE = const(8)
 _ALARM = const(160)
 _MOST_SAMPLES = const(1024)
 _MOST_ERRORS = const(256)
+_LONG_SILENCE = const(16)  # after which the favourite's rewards may have been a mistake
 _LONGEST_SILENCE = const(1024)
 _OLDEST = const(2048)
 _LEAST_DEVIATION = const(32)  # levels, so that equal arms take turns
@@ -75,7 +75,7 @@ def _rank(words: ptr32) -> int:
     row = _ROWS
     age = words[_AGE]
     arms = (words[_END] - _ROWS) // _ROW
-    usual_patience = _PATIENCE * arms + (age >> 2)
+    width = _BONUS + (age >> 8)
     pooled = words[_DEVIATION]
     lowest = words[_SPAN] - words[_LOWEST]
     reach = words[_HIGHEST] - lowest
@@ -88,24 +88,23 @@ def _rank(words: ptr32) -> int:
         noise = words[row + _NOISE] >> 3
         # Any arm may hide a prize: above all one that has never varied, unless it has hardly had the chance.
         hope = words[_SPAN] - index
-        hope = hope if hope < prize else prize
         if noise or (words[row + _ERRORS] == 0 and index > lowest and words[_NOISE] > 0):
-            hope = hope * 3 >> 13
+            hope = (hope if hope < reach * 4 else reach * 4) * 3 >> 13
         else:
-            hope >>= 8
-        patience = usual_patience
+            hope = (hope if hope < prize else prize) >> 8
+        patience = _PATIENCE * arms + 2 * tried
         if words[row + _SAMPLES] == 0:
             hope = 0
             if words[row + _TRIES] | words[_OWED] | words[_CHANGES]:
                 # Due at once if untried, unless it has a prior. Then ever more rarely: a reward can be lost.
-                patience = 2 * arms * tried * tried
+                patience = 2 * arms * tried * (tried if words[_SILENCE] < _LONG_SILENCE else 1)
         if words[row + _IGNORED]:
             index = index // (words[row + _SAMPLES] + words[row + _IGNORED]) * words[row + _SAMPLES]
         if words[_CLOCK] - words[row + _TRIED_AT] & _CAP - 1 >= patience:
             index += words[_SPAN] * 6
         else:
             noise += (pooled - noise) * _BORROWED // (words[row + _ERRORS] + _BORROWED)
-            index += _BONUS * (noise + _LEAST_DEVIATION) // (tried + _HEAD_START)
+            index += width * (noise + _LEAST_DEVIATION) // (tried + _HEAD_START)
             if hope:
                 # age / (age + 12 tries) grows much as ln(age / tries) does, from a thirteenth towards 1.
                 index += hope * age // ((age + 12 * tried) * tried) << 9
@@ -118,7 +117,7 @@ def _rank(words: ptr32) -> int:
 
 
 class AdaptiveUCB(Greedy):
-    """Plays the highest estimate + 6 deviations / (tries + 5) + the hope of a prize, and needs no tuning.
+    """Plays the highest estimate + a bonus for its noise and for the hope of a prize. It needs no tuning.
 
     It looks in on idle arms, and starts afresh when an arm's rewards change.
     """
@@ -181,14 +180,18 @@ class AdaptiveUCB(Greedy):
 
     def _believed(self, row: int) -> int:
         """The estimate, once silence has counted against it."""
-        score, samples, ignored = self.words[row + _SCORE], self.words[row + _SAMPLES], self.words[row + _IGNORED]
+        score, samples, ignored = (
+            self.words[row + _SCORE],
+            self.words[row + _SAMPLES],
+            self.words[row + _IGNORED],
+        )
         return score // (samples + ignored) * samples if ignored else score
 
     @micropython.viper
     def _learn(self, row: int, level: int) -> object:
         words = ptr32(self.words)
         if words[_SILENCE]:
-            words[_SILENCE] = int(hear(words, row))
+            words[_SILENCE] = int(hear(self.words, row))
         words[row + _SILENT] = 0
         samples = words[row + _SAMPLES]
         score = words[row + _SCORE]
@@ -232,14 +235,12 @@ class AdaptiveUCB(Greedy):
                     root = root + square // root >> 1
                 words[place + _NOISE] = root << shift
                 place -= row
-            if words[_STEP]:
-                words[row + _SCORE] = int(towards(score, level, words[_STEP]))
-            else:
-                words[row + _SCORE] = score + (level - score + (samples + 1 >> 1)) // (samples + 1)
+        if words[_STEP] and (samples or words[row + _COUNT] == 1):
+            self._move_estimate(words, row, level)
+        elif samples:
+            words[row + _SCORE] = score + (level - score + (samples + 1 >> 1)) // (samples + 1)
         else:
             words[row + _SCORE] = level
-            if words[row + _COUNT] == 1:
-                move_estimate(words, row, level)
         if level > words[_HIGHEST]:
             words[_HIGHEST] = level
         if words[_SPAN] - level > words[_LOWEST]:
@@ -265,7 +266,6 @@ class AdaptiveUCB(Greedy):
     def _refresh(self) -> None:
         Policy._refresh(self)
         words = self.words
-        words[_SILENCE] = 1
         for row in range(_ROWS, words[_END], _ROW):
             words[row + _TRIED] = max(words[row + _TRIED], words[row + _SAMPLES])
             if not words[row + _TRIES] and not words[_CHANGES]:
@@ -277,6 +277,7 @@ class AdaptiveUCB(Greedy):
             (_CHANGES, _CAP),
             (_CLOCK, _CAP - 1),
             (_AGE, _OLDEST),
+            (_SILENCE, 2 * _LONGEST_SILENCE - 1),
             (_NOISE, span * 8),
             (_ERRORS, _MOST_ERRORS),
             (_LOWEST, span),

@@ -77,7 +77,9 @@ class Contextual(Policy):
 
     uses_clues = True
 
-    def __init__(self, arms: int, rewards: "Sequence[int]" = (0, 1000), seed: int = 0, *, clues: int = 0) -> None:
+    def __init__(
+        self, arms: int, rewards: "Sequence[int]" = (0, 1000), seed: int = 0, *, clues: int = 0
+    ) -> None:
         super().__init__(whole("the arms or behaviours of Contextual", arms, 1, _MOST_ARMS), rewards, seed)
         if clues == 0:
             raise ValueError("Contextual needs clues: give its state clues=[...], or give it clues=n")
@@ -141,7 +143,10 @@ class Contextual(Policy):
             slot = slot_of(window, age)
             level, arm = divmod(window[_REWARDS + slot], _MOST_ARMS)
             values = [window[_VALUES + clue * _SLOTS + slot] - _MIDDLE for clue in range(self.clues)]
-            readings = [(value << bits) + origin for value, bits, origin in zip(values, self._coarseness, self._origins)]
+            readings = [
+                (value << bits) + origin
+                for value, bits, origin in zip(values, self._coarseness, self._origins)
+            ]
             trials.append((arm, self.rewards[0] * 1000 + self._fine(level), readings))
         return trials
 
@@ -152,7 +157,9 @@ class Contextual(Policy):
         """The shared words go on with each clue's origin and coarseness, the models, and the trials."""
         shared, rows = super().dump()
         window = self._window
-        shared += self._origins + self._coarseness + [words[place] for words, place, _ in self._models.saved()]
+        shared += (
+            self._origins + self._coarseness + [words[place] for words, place, _ in self._models.saved()]
+        )
         for age in range(window[_HELD] - 1, -1, -1):
             slot = slot_of(window, age)
             level, arm = divmod(window[_REWARDS + slot], _MOST_ARMS)
@@ -177,14 +184,19 @@ class Contextual(Policy):
         if not 0 <= len(shared) - trials <= _SLOTS * (clues + 1) or (len(shared) - trials) % (clues + 1):
             raise ValueError("the saved words are not this policy's")
         limits = [(-(1 << 1024), 1 << 1024)] * clues + [(0, 1024)] * clues + [(0, word[2]) for word in saved]
-        trial = [(0, ((words[_SPAN] >> words[_SHIFT]) + 1) * _MOST_ARMS - 1)] + [(-_FARTHEST, _FARTHEST)] * clues
+        trial = [(0, ((words[_SPAN] >> words[_SHIFT]) + 1) * _MOST_ARMS - 1)] + [
+            (-_FARTHEST, _FARTHEST)
+        ] * clues
         for place in range(own, len(shared)):
             low, high = limits[place - own] if place < trials else trial[(place - trials) % (clues + 1)]
             check("word", shared[place], low, high)
         super().load(shared[:own], rows)
 
         models.keep(0)
-        self._origins, self._coarseness = list(shared[own : own + clues]), list(shared[own + clues : own + 2 * clues])
+        self._origins, self._coarseness = (
+            list(shared[own : own + clues]),
+            list(shared[own + clues : own + 2 * clues]),
+        )
         for (array, place, _), word in zip(saved, shared[own + 2 * clues : trials]):
             array[place] = word
         arms = {row[3] - 1: arm for arm, row in enumerate(rows) if row and len(row) > 3}
@@ -193,23 +205,32 @@ class Contextual(Policy):
             if tag in arms:
                 for clue in range(clues):
                     self._point[clue] = shared[place + 1 + clue] + _MIDDLE
-                insert(self._window, models.order, self._point, (fine << words[_SHIFT]) * _MOST_ARMS + arms[tag])
+                insert(
+                    self._window, models.order, self._point, (fine << words[_SHIFT]) * _MOST_ARMS + arms[tag]
+                )
         shift = self._window[_REWARD_SHIFT]
-        models.restore(self._window[_HELD] * (clues + 1) == len(shared) - trials)
+        intact = self._window[_HELD] * (clues + 1) == len(shared) - trials
+        models.restore(intact)
         self._rescale(shift)
         if self._window[_HELD]:
             self._gauge_noise()
+            for _ in range(0 if intact else 3 * clues + 2):
+                models.take_turn(self._point)
 
     def _read(self, readings: "Sequence[int]") -> None:
         """Turn readings into the window's values."""
         point, origins, coarseness = self._point, self._origins, self._coarseness
         try:
             if len(readings) != self.clues:
-                raise ValueError("there must be one reading for each of %d clues, not %d" % (self.clues, len(readings)))
+                raise ValueError(
+                    "there must be one reading for each of %d clues, not %d" % (self.clues, len(readings))
+                )
             for clue in range(self.clues):
                 # Shifting refuses a float, which `int` would take.
                 away = int(readings[clue] >> 0) - origins[clue] >> coarseness[clue]
-                value = _MIDDLE + (_FARTHEST if away > _FARTHEST else away if away > -_FARTHEST else -_FARTHEST)
+                value = _MIDDLE + (
+                    _FARTHEST if away > _FARTHEST else away if away > -_FARTHEST else -_FARTHEST
+                )
                 if value != point[clue]:
                     point[clue], self.words[_WEIGHTS] = value, 0
         except (TypeError, KeyError):
@@ -256,7 +277,9 @@ class Contextual(Policy):
                 score = window[_REWARD_CENTRE] + ((score >> 2) << shift >> 2)
                 score = 0 if score < 0 else score if score < words[_SPAN] else words[_SPAN]
                 # Tries that wait for their rewards make an arm more certain in advance.
-                certainty = (1 << 24) // (beliefs[2 * arm + 1] // words[_WEIGHTS] + 1) + (words[row + _SILENT] << 12)
+                certainty = (1 << 24) // (beliefs[2 * arm + 1] // words[_WEIGHTS] + 1) + (
+                    words[row + _SILENT] << 12
+                )
                 bonus = words[_DEVIATION] * int(root((1 << 24) // certainty << 8)) * 5 >> 10
                 bonus = (bonus if bonus < 1 << 13 else 1 << 13) << shift >> 2
                 lowest = (window[_LOWEST] - window[_REWARD_CENTRE] >> shift) + _FULL
@@ -265,7 +288,11 @@ class Contextual(Policy):
                     prize = 4 * (window[_HIGHEST] - window[_LOWEST])
                     room = words[_SPAN] - window[_LOWEST]
                     doubt = (int(log(window[_HELD] * 16 // (trials + 1) + 16)) >> 18) - 170
-                    hope = ((prize if prize < room else room) >> 8) * doubt // (trials + 1 + words[row + _SILENT])
+                    hope = (
+                        ((prize if prize < room else room) >> 8)
+                        * doubt
+                        // (trials + 1 + words[row + _SILENT])
+                    )
                     bonus = hope if hope > bonus else bonus
             elif tries < 1 << 12 and words[_PLAYS] >= 2 * arms * tries * tries:
                 bonus = 4 * words[_SPAN]  # never answered, so ever more rarely: a reward can be lost

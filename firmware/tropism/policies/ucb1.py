@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tropism.policies.greedy import Initial
 
 _GAIN = const(3)  # the square of: the range times `scale`, in 2**12 levels
-_WIDTH = const(4)  # sqrt(2 ln n), in 1/2**12
+_BREADTH = const(4)  # sqrt(2 ln n), in 1/2**12
 _OCTAVE = const(5)  # log2 n, rounded down
 _LOOKING = const(6)  # 1 while `select` is only to bring the bonuses up to date, and return the width
 _LAST = const(7)  # the row last selected
@@ -83,11 +83,11 @@ class UCB1(Greedy):
             z = (z - 0x4000 << 16) // (z + 0x4000)
             square = z * z >> 16
             square = octave * _LN_4 + (z << 10) + (z * (square * (21845 + (square * 7 >> 5)) >> 16) >> 6)
-            width = words[_WIDTH]
+            width = words[_BREADTH]
             width = width + square // width >> 1
             while width * width > square:
                 width = width + square // width >> 1
-            words[_WIDTH] = width
+            words[_BREADTH] = width
 
         # Each arm's own part. Usually only the last arm's has changed.
         if plays == words[_PLAYED]:
@@ -148,6 +148,6 @@ class UCB1(Greedy):
     def _refresh(self) -> None:
         super()._refresh()
         words = self.words
-        words[_OCTAVE], words[_WIDTH], words[_PLAYED] = 0, 0x4000, _NEVER
+        words[_OCTAVE], words[_BREADTH], words[_PLAYED] = 0, 0x4000, _NEVER
         for row in range(_ROWS, words[_END], _ROW):
             words[row + _REACH] = 0x7FFF
