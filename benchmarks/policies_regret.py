@@ -10,6 +10,7 @@ import argparse
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from random import Random
 from statistics import fmean, stdev
 from typing import Any
@@ -40,6 +41,20 @@ def skewed(noise: Random) -> Payer:
 
 def glitches(noise: Random) -> Payer:
     return lambda mean: 1 if noise.random() < 0.02 else noise.gauss(mean, 0.01)
+
+
+def prizes(noise: Random) -> Payer:
+    return lambda mean: 1 if noise.random() < (mean - 0.02) / 0.98 else 0.02
+
+
+def mixed(*kinds: Callable[[Random], Payer]) -> Callable[[Random], Payer]:
+    """Each arm keeps to one of these ways of paying, drawn at its first play."""
+
+    def payer(noise: Random) -> Payer:
+        way_of = cache(lambda mean: noise.choice(kinds)(noise))
+        return lambda mean: way_of(mean)(mean)
+
+    return payer
 
 
 def patches(noise: Random) -> Payer:
@@ -86,6 +101,8 @@ TASKS = {
     "faint": Task(0.02, 0.12, crumbs),
     "rare": Task(0.02, 0.25, coin),
     "shift": Task(0.2, 0.8, gauge(0.1), 600, redraw_at=300),
+    "gamble": Task(0.15, 0.6, mixed(coin, gauge(0.02))),
+    "jackpot": Task(0.04, 0.2, mixed(prizes, gauge(0.005)), 600),
     "two": Task(0.1, 0.9, coin, arms=2),
     "twelve": Task(0.3, 0.7, gauge(0.08), arms=12),
     "skewed": Task(0.02, 0.12, skewed),
@@ -137,13 +154,16 @@ def regrets(policy: str, task: str, runs: int) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--runs", type=int, default=200)
-    parser.add_argument("--policy", nargs="+", default=[*NAMES, "ucb1-tuned"])
+    parser.add_argument("--jobs", type=int, default=-1)
+    parser.add_argument(
+        "--policy", nargs="+", default=[*(n for n in NAMES if n != "contextual"), "ucb1-tuned"]
+    )
     parser.add_argument("--task", nargs="+", default=list(TASKS), choices=TASKS)
     options = parser.parse_args()
     print("| Policy |", " | ".join(options.task), "| Largest standard error |")
     print("|---|" + "--:|" * (len(options.task) + 1))
     for policy in options.policy:
-        row = Parallel(-1)(delayed(regrets)(policy, task, options.runs) for task in options.task)
+        row = Parallel(options.jobs)(delayed(regrets)(policy, task, options.runs) for task in options.task)
         error = max(stdev(runs) / fmean(runs) for runs in row) / math.sqrt(options.runs)
         print(f"| {policy} |", *(f"{fmean(runs):.2f} |" for runs in row), f"{error:.0%} |", flush=True)
 

@@ -61,3 +61,5 @@ def test_replay_confirms_ucb1_and_finds_no_difference():
     assert (
         replay.confirmed >= sum(isinstance(it, Choice) and it.state == "forage" for it in Recording(PATH)) > 9
     )
+    assert replay.verdict == "incomplete"
+    assert "an earlier rule of AdaptiveUCB" in replay.obstacles[0]

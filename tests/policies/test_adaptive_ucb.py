@@ -21,6 +21,8 @@ regrets = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/policies_re
         ("faint", "epsilon-greedy", 0.75),
         ("steady", "epsilon-greedy", 0.4),
         ("shift", "ucb1-tuned", 0.4),
+        ("gamble", "ucb1-tuned", 0.75),
+        ("jackpot", "ucb1-tuned", 0.6),
         ("twelve", "epsilon-greedy", 0.75),
         ("skewed", "epsilon-greedy", 1),
         ("glitch", "epsilon-greedy", 1),

@@ -103,6 +103,7 @@ def test_only_the_clue_lifts_the_reward_above_a_half():
     reward = totals("associative", "reward")
     assert reward["without the clue"].mean == pytest.approx(0.5, abs=0.015)
     assert 0.69 < reward["with the clue"].mean < 0.75
+    assert 0.7 < reward["Contextual"].mean < 0.76
 
 
 def expected_reward(plan, history=()):

@@ -22,8 +22,8 @@ _CLOCK = const(4)  # selects, modulo 2**29
 # Words 5 to 10, and a row's words 4 to 9, start afresh when the world changes.
 _ERRORS = const(5)  # how many errors _NOISE rests on. A row has both too, in the same places
 _AGE = const(6)  # selects
-_LOWEST = const(7)  # of the rewards, counted down from the top of the range
-_HIGHEST = const(8)
+_LEAST = const(7)  # of the rewards, counted down from the top of the range
+_GREATEST = const(8)
 _NOISE = const(9)  # the root mean square of errors, in eighths of a level
 _DEVIATION = const(10)  # the noise in levels, with an allowance while it rests on few errors
 _SILENCE = const(11)  # the arms' _SILENT and _IGNORED, or-ed together, but for an open trial
@@ -77,8 +77,8 @@ def _rank(words: ptr32) -> int:
     arms = (words[_END] - _ROWS) // _ROW
     width = _BONUS + (age >> 8)
     pooled = words[_DEVIATION]
-    lowest = words[_SPAN] - words[_LOWEST]
-    reach = words[_HIGHEST] - lowest
+    lowest = words[_SPAN] - words[_LEAST]
+    reach = words[_GREATEST] - lowest
     prize = words[_SPAN] if reach >= 1 << 26 - _PRIZE_BITS else reach << _PRIZE_BITS if reach > 0 else 0
     top = -1
     chosen = 0
@@ -241,16 +241,16 @@ class AdaptiveUCB(Greedy):
             words[row + _SCORE] = score + (level - score + (samples + 1 >> 1)) // (samples + 1)
         else:
             words[row + _SCORE] = level
-        if level > words[_HIGHEST]:
-            words[_HIGHEST] = level
-        if words[_SPAN] - level > words[_LOWEST]:
-            words[_LOWEST] = words[_SPAN] - level
+        if level > words[_GREATEST]:
+            words[_GREATEST] = level
+        if words[_SPAN] - level > words[_LEAST]:
+            words[_LEAST] = words[_SPAN] - level
         if samples < _MOST_SAMPLES:
             samples += 1
             words[row + _SAMPLES] = samples
         if words[row + _TRIED] < samples:
             words[row + _TRIED] = samples
-        reach = words[_HIGHEST] + words[_LOWEST] - words[_SPAN]
+        reach = words[_GREATEST] + words[_LEAST] - words[_SPAN]
         words[_DEVIATION] = (words[_NOISE] >> 3) + reach // (words[_ERRORS] + 4)
         return None
 
@@ -280,8 +280,8 @@ class AdaptiveUCB(Greedy):
             (_SILENCE, 2 * _LONGEST_SILENCE - 1),
             (_NOISE, span * 8),
             (_ERRORS, _MOST_ERRORS),
-            (_LOWEST, span),
-            (_HIGHEST, span),
+            (_LEAST, span),
+            (_GREATEST, span),
             (_DEVIATION, span + span // 4),
         ), (
             (_SCORE, span),

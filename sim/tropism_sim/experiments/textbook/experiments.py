@@ -143,16 +143,17 @@ def _regret() -> Experiment:
 
 
 def _associative() -> Experiment:
+    blind, sighted = (tasks.mixture((0.2, 0.7), (0.8, 0.3), clue=clue) for clue in (False, True))
     return Experiment(
         "associative",
         "Associative search",
-        "A bandit for each situation, as a robot has for each state, beats a single one.",
+        "A bandit for each situation beats a single one. Contextual finds out for itself that the clue matters.",
         plays=500,
         default_runs=200,
         groups={
             "Chances 0.2/0.7 or 0.8/0.3": [
-                Case(task, task.name, "epsilon-greedy:epsilon=0.1")
-                for task in (tasks.mixture((0.2, 0.7), (0.8, 0.3), clue=clue) for clue in (False, True))
+                *(Case(task, task.name, "epsilon-greedy:epsilon=0.1") for task in (blind, sighted)),
+                Case(sighted, "Contextual", "contextual"),
             ]
         },
     )

@@ -90,12 +90,13 @@ def _run(experiment: Experiment, case: Case, rng: np.random.Generator) -> Floats
     values, rewards, clues = case.task.deal(rng, plays)
     make = parse_policy(case.policy)
     seeds = rng.integers(2**30, size=clues.max() + 1).tolist()
-    policies = [make(values.shape[1], case.task.rewards, seed) for seed in seeds]
+    policies = [make(values.shape[1], case.task.rewards, seed, clues=1) for seed in seeds]
     chosen = []
     for clue, payouts in zip(clues.tolist(), rewards.tolist(), strict=True):
-        policy = policies[clue]
-        arm = policy.select()
-        policy.update(arm, payouts[arm])
+        # A policy that can read the clue plays every situation. Of any other there is one for each.
+        policy, readings = (policies[0], [[clue]]) if policies[0].clues else (policies[clue], [])
+        arm = policy.select(*readings)
+        policy.update(arm, payouts[arm], *readings)
         chosen.append(arm)
 
     played, windows = (np.arange(plays), chosen), (len(_marks(plays)), -1)
