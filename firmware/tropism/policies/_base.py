@@ -243,6 +243,9 @@ class Policy:
         """How often the policy has noticed the world change."""
         return 0
 
+    def hold_alarm(self, arm: int) -> None:
+        """See to it that the next reward of `arm` cannot be what makes the policy notice a change."""
+
     def settings(self) -> "dict[str, Any]":
         """The parameters in force, with fractions as decimal text."""
         return dict(self._settings)

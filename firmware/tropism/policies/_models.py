@@ -115,7 +115,7 @@ class Models:
             self._start_afresh()
         else:
             self._tally(slot, 1)
-        if frame_clues(window, self.order, 1 if held <= 32 and not held & held - 1 else 0) or new_rewards:
+        if frame_clues(window, self.order, 0 if held & held - 1 else 1) or new_rewards:
             self._sum_afresh()
         else:
             add(self._sums, window, slot, 1)
@@ -286,7 +286,9 @@ class Models:
             curve[_BINS] = curve[_EVIDENCE] = step[_BINS] = step[_EVIDENCE] = 0
         if curve[_EVIDENCE] > best_curve[_EVIDENCE] or clue == best_curve[_CLUE]:
             copy(curve, best_curve)
-        if step[_EVIDENCE] > best_step[_EVIDENCE] or clue == best_step[_CLUE]:
+        splits = not region and best_step[_CLUE] + 1 == self._search[_SPLIT]
+        lead = self._gain_of_sides() + 4 * _CLEARLY if splits else 0
+        if step[_EVIDENCE] > best_step[_EVIDENCE] + lead or clue == best_step[_CLUE]:
             copy(step, best_step)
 
     def _look_across(self) -> None:
@@ -304,11 +306,26 @@ class Models:
                 if weigh(step, self.totals, self._pull, self._unit, 64 * clues * clues) > search[_PAIR]:
                     search[_PAIR], search[_PAIRED] = step[_EVIDENCE], one
 
+    def _gain_of_sides(self) -> int:
+        """The evidence that the split has earned by what its sides have found, which would be lost with it."""
+        gain = 0
+        for region in range(1, 3 if self._search[_SPLIT] else 1):
+            _, step, curve = self._regions[region]
+            best = step[_EVIDENCE] if step[_EVIDENCE] > curve[_EVIDENCE] else curve[_EVIDENCE]
+            gain += best - _EVEN if best > _EVEN else 0
+        return gain
+
     def _settle_split(self) -> None:
         window, order, search = self.window, self.order, self._search
         _, step, curve = self._regions[0]
         rival = curve[_EVIDENCE] if curve[_EVIDENCE] > search[_PLANE] else search[_PLANE]
         rival = (rival if rival > _EVEN else _EVEN) + _CLEARLY
+        gain = self._gain_of_sides()
+        # A step at the split shares in the gain, unless it is only the best of what is noise.
+        if step[_CLUE] + 1 == search[_SPLIT] and step[_EVIDENCE] > _EVEN:
+            rival -= _CLEARLY + gain
+        elif _EVEN + gain > rival and _EVEN + gain > step[_EVIDENCE]:
+            return
         if step[_EVIDENCE] > rival:
             clue, edge = step[_CLUE], step[_TABLE]
         elif search[_PAIR] > rival and search[_PAIR] > step[_EVIDENCE] + _CLEARLY:

@@ -29,6 +29,7 @@ _DEVIATION = const(10)  # the noise in levels, with an allowance while it rests 
 _SILENCE = const(11)  # the arms' _SILENT and _IGNORED, or-ed together, but for an open trial
 _END = const(12)
 _SPAN = const(13)
+_PLAYS = const(15)
 _OWED = const(16)
 _LEARNS = const(18)
 _CHANCE = const(19)
@@ -151,7 +152,12 @@ class AdaptiveUCB(Greedy):
             words[_AGE] += 1
         if words[row + _TRIED] < _MOST_SAMPLES:
             words[row + _TRIED] += 1
-        return int(count_try(words, row))
+        if words[row + _TRIES] == 0 or words[_PLAYS] == _CAP:
+            return int(count_try(words, row))
+        # The usual case spares that call.
+        words[row + _TRIES] += 1
+        words[_PLAYS] += 1
+        return (row - _ROWS) // _ROW
 
     def cancel(self, arm: int) -> None:
         words, row = self.words, self._row(arm)
@@ -174,6 +180,11 @@ class AdaptiveUCB(Greedy):
 
     def settings(self) -> "dict[str, Any]":
         return dict(self._settings, rule=_RULE)
+
+    def hold_alarm(self, arm: int) -> None:
+        words, place = self.words, self._row(arm) + _SUMS
+        most = _ALARM - _MOST_SURPRISE + _USUAL_SURPRISE
+        words[place] = min(words[place] >> 8, most) << 8 | min(words[place] & 0xFF, most)
 
     def changes(self) -> int:
         return self.words[_CHANGES]

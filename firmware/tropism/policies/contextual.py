@@ -65,7 +65,7 @@ _MOST_NOISE = const(1 << 22)
 _MOST_ERRORS = const(50)
 _MOST_SURPRISE = const(40)
 _USUAL_SURPRISE = const(9)
-_ALARM = const(140)
+_ALARM = const(184)
 _LONGEST_SILENCE = const(1024)
 
 
@@ -149,6 +149,10 @@ class Contextual(Policy):
             ]
             trials.append((arm, self.rewards[0] * 1000 + self._fine(level), readings))
         return trials
+
+    def hold_alarm(self, arm: int) -> None:
+        for place in (_RISE, _FALL):
+            self.words[place] = min(self.words[place], _ALARM - _MOST_SURPRISE + _USUAL_SURPRISE)
 
     def changes(self) -> int:
         return self.words[_CHANGES]

@@ -18,9 +18,9 @@ _TRIES = const(0)
 _COUNT = const(1)
 _MEAN = const(2)
 _SCORE = const(4)  # _TALLY, or 0 for an arm that has been tried and never answered
-_TALLY = const(5)  # _EVEN + successes - failures, which ranks arms as their tallies would
+_TALLY = const(5)  # _DRAWN + successes - failures, which ranks arms as their tallies would
 _ROW = const(16)
-_EVEN = const(1 << 29)
+_DRAWN = const(1 << 29)
 _LARGEST = const(0x3FFFFFFF)
 
 
@@ -67,4 +67,4 @@ class Supervised(Policy):
         for row in rows:
             count = words[row + _COUNT]
             successes = count * words[row + _MEAN] // words[_SPAN]
-            words[row + _TALLY] = min(_EVEN + 2 * successes - count, _LARGEST)
+            words[row + _TALLY] = min(_DRAWN + 2 * successes - count, _LARGEST)

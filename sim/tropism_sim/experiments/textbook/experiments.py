@@ -147,7 +147,7 @@ def _associative() -> Experiment:
     return Experiment(
         "associative",
         "Associative search",
-        "A bandit for each situation beats a single one. Contextual finds out for itself that the clue matters.",
+        "A bandit for each situation beats a single one. Contextual finds the situations itself.",
         plays=500,
         default_runs=200,
         groups={
