@@ -98,10 +98,8 @@ class Rig:
         from rp2040py.gpio_pin import FUNCTION_PWM
 
         gpio = self.pico.mcu.gpio
-        return not any(
-            self.pico.level(pin) or gpio[pin].function_select == FUNCTION_PWM
-            for pin in self.chassis.motor_pins
-        )
+        pins = [*self.chassis.motor_pins, *(servo.pins[0] for servo in self.chassis.outputs.values())]
+        return not any(self.pico.level(pin) or gpio[pin].function_select == FUNCTION_PWM for pin in pins)
 
     def watchdog_is_armed(self):
         return self.pico.mcu.watchdog.timer.enable

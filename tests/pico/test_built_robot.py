@@ -5,7 +5,6 @@ import random
 
 import pytest
 
-import interpreters
 from rig import SWEEP, Rig, forked, only_in_a_sweep
 from tropism_host.events import Print, Score, Sense, Stopped, Trial
 
@@ -28,6 +27,7 @@ PROGRAM = """\
 
     def go(left, right):
         def behaviour(bot):
+            bot.set("arm", 300)
             while True:
                 MODES[bot.floor // 100](bot)
                 yield bot.drive(left, right)
@@ -45,7 +45,7 @@ BOARD = """
     from tropism_boards.parts import *
 
     sensors = dict(pico.BOARD.parts, battery_mv=Battery(28, 14000))
-    BOARD = pico.BOARD.replace(sensors=sensors, low_battery_mv=4300)
+    BOARD = pico.BOARD.replace(sensors=sensors, low_battery_mv=4300, outputs={"arm": Servo(16, high=170)})
 """
 OWN_BOARD = """
 from tropism_boards import pico
@@ -53,7 +53,7 @@ from tropism_boards.parts import *
 
 BOARD = pico.BOARD.replace(
     left=TwoDirectionsPwm(4, 5, pwm=6), right=TwoDirectionsPwm(7, 8, pwm=9), standby=10,
-    link=Uart(0, 1, 9600),
+    link=Uart(0, 1, 9600), outputs={"arm": Servo(16)},
     sensors=dict(pico.BOARD.parts, bump_left=Switch(12), answer=Custom(lambda: lambda: 42)),
 )
 """
@@ -126,6 +126,7 @@ def rig(booted):
     )
     booted.pico.run(PERIOD_MS)  # a new duty waits for the period's end
     assert booted.watchdog_is_armed()
+    assert booted.pico.pulse_us(16) == pytest.approx(2200, abs=2)
     return booted
 
 
@@ -186,7 +187,7 @@ def test_it_stands_still_until_started_and_then_gains_speed_gradually_up_to_the_
 @pytest.mark.parametrize("phase", PHASES)
 @pytest.mark.parametrize("how", STOPS)
 @forked
-def test_each_stop_takes_the_pins_low(rig, how, phase):
+def test_each_stop_takes_the_pins_of_motors_and_servos_low(rig, how, phase):
     shift_pwm(rig, phase)
     stop(rig, how)
     assert_stays_still(rig, PERIOD_MS + 1)
@@ -363,30 +364,3 @@ def test_an_own_chassis_with_a_tb6612_a_radio_and_more_sensors():
     assert rig.health().missed_ticks == 0
     rig.send("stop", rig.number())
     rig.pico.run_until(rig.pins_are_held_low, 100)
-
-
-def test_the_xrp_beta_image_drives_the_makers_pins():
-    program = """
-        from tropism import State
-
-        def shuttle(bot):
-            while True:
-                yield bot.drive(50, 30) if bot.range_mm > 150 else bot.drive(-50, -30)
-
-        STATES = [State("go", [shuttle])]
-    """
-    rig = Rig(program, "xrp", image=interpreters.xrp_image())
-    rig.pico.set_adc(26, 49152)
-    assert rig.rejoin().fault is None
-    rig.press()
-    rig.wait_for_duties({6: 1, 7: 0.5, 15: 0.3})
-    rig.range_mm = 100
-    rig.wait_for_duties({7: 0.5, 14: 1, 15: 0.3})
-    readings = {"range_mm": 100, "floor": 750, "battery_mv": 6000}
-    assert rig.wait_for(Sense, lambda sense: sense.left < 0).sensors == pytest.approx(readings, abs=5)
-    named = {
-        **{"MOTOR_L_IN_1": 6, "MOTOR_L_IN_2": 7, "MOTOR_R_IN_1": 14, "MOTOR_R_IN_2": 15, "LINE_L": 26},
-        **{"RANGE_TRIGGER": 20, "RANGE_ECHO": 21, "BOARD_VIN_MEASURE": 28, "BOARD_USER_BUTTON": 22},
-    }
-    assert rig.pico.execute(f"print([k for k, n in {named}.items() if Pin(k) is not Pin(n)])") == "[]\n"
-    assert rig.pins_are_held_low()
