@@ -4,10 +4,9 @@ import sys
 
 from tropism.drivers.loop import run
 
-_ONLY_FOR_STARTING = (
+ONLY_FOR_STARTING = (
     "tropism_boards",
     "tropism.startup",
-    "tropism.storage.restore",
     "tropism.policies._loading",
     "tropism.policies._parameters",
 )
@@ -22,7 +21,7 @@ def launch(board_module: str, uses: "tuple[str, ...] | None" = None) -> None:
 
     runtime, hardware = prepare(board_module, uses)
     del prepare
-    _unload(_ONLY_FOR_STARTING + (board_module,))
+    _unload(ONLY_FOR_STARTING + (board_module,))
     run(runtime, hardware)
 
 

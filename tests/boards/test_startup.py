@@ -12,6 +12,7 @@ from tropism import State
 from tropism.errors import Refusal, TropismError
 from tropism_boards import calibration, pico, xrp
 from tropism_boards.calibration import Tuning, WheelTuning
+from tropism_host.project.compiler import library_modules
 
 PINS = pico.BOARD.motor_pins
 REVERSED = calibration.dump(Tuning(WheelTuning(reversed=True), WheelTuning(trim=90)), pico.BOARD)
@@ -196,3 +197,18 @@ def test_interrupting_a_robot_that_stands_still_keeps_the_earlier_cause(boot):
     with pytest.raises(KeyboardInterrupt):
         run(runtime, hardware)
     assert boot()[0].fault.cause == ("battery", "flat")
+
+
+@pytest.mark.parametrize("content", [b'{"a": ', b"", b"\xff"])
+def test_damaged_fingerprints_do_not_keep_the_robot_from_starting(boot, monkeypatch, tmp_path, content):
+    from tropism_boards import startup
+
+    monkeypatch.setattr(startup, "FINGERPRINTS", str(tmp_path / "fingerprints.json"))
+    (tmp_path / "fingerprints.json").write_bytes(content)
+    assert boot()[0].fault.cause is None
+
+
+def test_what_is_unloaded_after_starting_exists(fake):
+    from tropism_boards.launch import ONLY_FOR_STARTING
+
+    assert set(ONLY_FOR_STARTING) <= library_modules()

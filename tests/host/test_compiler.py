@@ -41,7 +41,7 @@ def test_the_header_names_the_architecture(target, arch):
 
 def test_the_library_holds_no_path_of_this_machine():
     files = compiler.library(compiler.RP2040)
-    assert b"tropism/errors.py" in files["lib/tropism/errors.mpy"]
+    assert b"tropism.errors" in files["lib/tropism/errors.mpy"]
     assert "lib/tropism/interfaces.mpy" not in files
     assert not any(str(Path(tropism.__file__).parent).encode() in content for content in files.values())
 

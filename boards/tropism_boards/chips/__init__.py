@@ -1,9 +1,10 @@
 """All that is known of each chip, in a module of its own. Each has the names that `rp2040` explains."""
 
 from tropism.errors import TropismError
+from tropism.native import const
 from tropism_boards.chips import rp2040, rp2350
 
-TYPE_CHECKING = False
+TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from typing import Any
 

@@ -21,6 +21,13 @@ ARCHITECTURES = (
 )
 FOR_TYPE_CHECKERS = ("tropism/interfaces.py", "tropism/exports.py")
 NATIVE_DECORATOR = re.compile(r"^[ \t]*@micropython\.(viper|native)\b.*$", re.MULTILINE)
+# mpy-cross knows `const` and the decorators by itself, and drops what is under `if False`.
+NEEDLESS = {
+    r"^from tropism\.native import .*ptr32$": "from tropism.native import ptr32",
+    r"^from tropism\.native import (?!ptr32).*$": "",
+    r"^TYPE_CHECKING = .*$": "",
+    r"\bif TYPE_CHECKING:": "if False:",
+}
 
 
 class CompileError(ProgramError):
@@ -71,18 +78,28 @@ def compile_module(source: str, name: str, target: Target) -> tuple[str, bytes]:
 
 def library(target: Target) -> dict[str, bytes]:
     """The packages `tropism` and `tropism_boards`, by their paths on a board: "lib/tropism/rng.mpy"."""
-    built = (
-        compile_module(path.read_text(encoding="utf-8"), name, target)
-        for name, path in _library_sources().items()
-    )
+    built = (_compile_lean(path, name, target) for name, path in _library_sources().items())
     return {"lib/" + name: content for name, content in built}
 
 
 @cache
+def _compile_lean(path: Path, name: str, target: Target) -> tuple[str, bytes]:
+    """A board keeps every name that it meets on its heap for good, so machine code gets as few as can be."""
+    source = path.read_text(encoding="utf-8")
+    if not target.arch:
+        return compile_module(source, name, target)
+    for pattern, replacement in NEEDLESS.items():
+        source = re.sub(pattern, replacement, source, flags=re.MULTILINE)
+    return name.removesuffix(".py") + ".mpy", _mpy_cross(source, _module_name(name), target.arch)
+
+
+def _module_name(name: str) -> str:
+    return name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
+@cache
 def library_modules() -> set[str]:
-    return {
-        name.removesuffix(".py").removesuffix("/__init__").replace("/", ".") for name in _library_sources()
-    }
+    return set(map(_module_name, _library_sources()))
 
 
 def _library_sources() -> dict[str, Path]:
