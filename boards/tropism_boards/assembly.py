@@ -5,7 +5,7 @@ import sys
 from machine import PWM, Pin
 
 from tropism.drivers.hardware import Hardware
-from tropism.drivers.motors import Motors, Wheel, unwired
+from tropism.drivers.motors import Motors, unwired
 from tropism.drivers.panel import Panel
 from tropism.drivers.usb import UsbPort
 from tropism.drivers.watchdog import Watchdog
@@ -18,7 +18,7 @@ TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from typing import Any
 
-    from tropism.drivers.motors import Output
+    from tropism.drivers.motors import Output, Wheel
     from tropism.interfaces import Port
     from tropism_boards.calibration import Tuning, WheelTuning
     from tropism_boards.parts import Chassis, Motor
@@ -97,7 +97,7 @@ def equip(hardware: Hardware, chassis: "Chassis", tuning: "Tuning", uses: "tuple
         hardware.set_output, hardware.release_outputs = servos.set, servos.release
 
 
-def _open_wheel(motor: "Motor", tuning: "WheelTuning", chassis: "Chassis") -> Wheel:
+def _open_wheel(motor: "Motor", tuning: "WheelTuning", chassis: "Chassis") -> "Wheel":
     outputs: list[Output] = [PWM(Pin(pin), freq=chassis.pwm_hz, duty_u16=0).duty_u16 for pin in motor.pwm]
     if len(outputs) == 2:
         forward, backward, speed = outputs[0], outputs[1], unwired
@@ -109,7 +109,7 @@ def _open_wheel(motor: "Motor", tuning: "WheelTuning", chassis: "Chassis") -> Wh
     # Effort is spread between the dead band and the cap, so that no calibration lifts the duty over the cap.
     cap = chassis.max_effort
     floor = min(tuning.dead_band, cap) * _PERCENT
-    return Wheel(forward, backward, speed, floor, (cap * _PERCENT - floor) * tuning.trim // (cap * 100))
+    return forward, backward, speed, floor, (cap * _PERCENT - floor) * tuning.trim // (cap * 100)
 
 
 def _level(pin: "int | None") -> "Output":

@@ -6,6 +6,8 @@ from tropism_boards.parts import Encoder, Gyro
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
+    from typing import Any
+
     from tropism.drivers.hardware import Hardware
     from tropism_boards.calibration import Tuning
     from tropism_boards.parts import Chassis
@@ -36,8 +38,7 @@ def _open_wheel(chassis: "Chassis", tuning: "Tuning", side: int) -> Odometer:
     """An encoder goes with its motor, so what the calibration says of the one holds for the other."""
     from tropism.drivers.encoder import EdgeCounter
 
-    part = chassis.parts[Encoder.names[side ^ tuning.swapped]]
-    assert isinstance(part, Encoder)
+    part: Any = chassis.parts[Encoder.names[side ^ tuning.swapped]]
     sign = -1 if (tuning.right if side else tuning.left).reversed else 1
     # The last two state machines of the first PIO: a Wi-Fi chip takes the second, and most drivers number 0.
     counter = EdgeCounter(2 + side, *part.pins)

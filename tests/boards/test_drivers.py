@@ -348,9 +348,9 @@ def test_usb_moves_only_what_it_can_without_waiting(fake):
     pieces = list(iter(port.read, b""))
     assert b"".join(pieces) == message
     assert max(map(len, pieces)) <= 64
-    fake.usb_room = 136
-    assert [port.write(message[sent:]) for sent in (0, 128, 136)] == [128, 8, 0]
-    assert fake.usb_out == message[:136]
+    fake.usb_room = 160
+    assert [port.write(message[sent:]) for sent in (0, 128, 160)] == [128, 32, 0]
+    assert fake.usb_out == message[:160]
 
 
 @pytest.mark.parametrize("fake", ["RP2040", "RP2350"], indirect=True)
@@ -363,7 +363,7 @@ def test_no_write_waits_whenever_the_cable_is_pulled_and_all_go_on_once_it_is_ba
             fake.wait(wait_us)
             port.write(line)
         fake.unplugged_us, fake.usb_room = 10**18, 256
-        port.write(line[:8])
+        port.write(line[:32])
         fake.wait(20_000)
         assert port.write(line) == len(line)
 
@@ -382,7 +382,7 @@ def test_a_board_with_wifi_refuses_a_part_on_its_pins(fake, monkeypatch):
 
 
 @pytest.mark.parametrize("link", [None, Uart(0, 1)])
-@pytest.mark.parametrize("length", [*range(10), 126, 127, 133])
+@pytest.mark.parametrize("length", [*range(10), 29, 30, 31, 126, 127, 133])
 def test_lines_of_any_length_fill_the_usb_buffer_exactly_and_arrive_unchanged(fake, link, length):
     port = assembled(pico.BOARD.replace(link=link))[0].port
     fake.usb_room = 256
@@ -400,7 +400,7 @@ def test_lines_of_any_length_fill_the_usb_buffer_exactly_and_arrive_unchanged(fa
 def test_the_radio_is_never_sent_more_than_its_buffer_holds(fake, tx, number):
     port = assembled(pico.BOARD.replace(link=Uart(tx, tx + 1)))[0].port
     assert fake.uart_number == number
-    fake.usb_room = 16
+    fake.usb_room = 32
     unsent = message = bytes(range(250)) * 2
     while unsent:
         sent = port.write(unsent)
@@ -408,7 +408,7 @@ def test_the_radio_is_never_sent_more_than_its_buffer_holds(fake, tx, number):
         if not sent:
             fake.uart_queued = 0
     assert fake.uart_out == message
-    assert fake.usb_out == message[:16]
+    assert fake.usb_out == message[:32]
 
 
 def test_the_cable_is_drained_but_not_heard_while_the_radio_speaks(fake):

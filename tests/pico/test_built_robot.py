@@ -60,18 +60,16 @@ BOARD = pico.BOARD.replace(
 # Reaching into the running robot spares these tests a boot each.
 TAMPER = b"""
 import gc, micropython
-from tropism.drivers.hardware import Hardware
+from tropism.drivers import loop
 
-def remember(self, *arguments, init=Hardware.__init__):
-    global hardware, sense, drive
-    init(self, *arguments)
-    hardware, sense, drive = self, self.sense, self.drive
-
-Hardware.__init__ = remember
 before = allocated = ticks = 0
+hardware = None
 
 def spy(bot):
-    hardware.sense = spy_sense
+    global hardware, sense, drive
+    if hardware is None:
+        hardware = loop.last_runtime.board
+        sense, drive, hardware.sense = hardware.sense, hardware.drive, spy_sense
 
 # The heap is measured as well as locked, since the lock misses some allocations.
 def spy_sense(bot):
@@ -92,6 +90,7 @@ def spy_drive(left, right):
 
 def radio(bot):
     from tropism.drivers.radio import RadioPort
+    hardware = loop.last_runtime.board
     if not isinstance(hardware.port, RadioPort):
         hardware.port = RadioPort(0, 1, 9600, hardware.port)
 """

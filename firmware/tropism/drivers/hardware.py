@@ -71,8 +71,7 @@ class Hardware:
             chore(bot, running)
         if self.slack_readers:
             self.sense(bot, self.slack_readers)
-        self.panel.show(running)
-        return self.panel.was_pressed(running)
+        return self.panel.tend(running)
 
     def has_slack(self) -> bool:
         return ticks_diff(self.due_ms, ticks_ms()) > _SLACK_MS

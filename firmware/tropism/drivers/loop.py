@@ -47,14 +47,14 @@ def run(runtime: "Runtime", hardware: "Hardware") -> None:
 
 def _tick_for_ever(runtime: "Runtime", hardware: "Hardware") -> None:
     """Ticks keep to a fixed grid. One that is late runs at once; those whose turn has passed are skipped."""
-    tick_ms = hardware.tick_ms
+    tick, tick_ms = runtime.tick, hardware.tick_ms
     due_ms = ticks_ms()
     while True:
         wait_ms = ticks_diff(due_ms, ticks_ms())
-        elapsed_ms = tick_ms + max(0, -wait_ms) // tick_ms * tick_ms
+        elapsed_ms = tick_ms if wait_ms > 0 else tick_ms + -wait_ms // tick_ms * tick_ms
         hardware.due_ms = due_ms = ticks_add(due_ms, elapsed_ms)
         hardware.sleep_ms(wait_ms)
-        if runtime.tick(elapsed_ms):
+        if tick(elapsed_ms):
             due_ms = ticks_ms()
 
 

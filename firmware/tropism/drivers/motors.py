@@ -9,30 +9,21 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     Output = Callable[[int], object]
+    Wheel = tuple[Output, Output, Output, int, int]
+    """Forward, backward and speed, which take a duty: a plain pin goes high for any but 0. Then `floor` and
+    `gain`: an effort of `e` gives the duty `floor + e * gain`. A tuple is quicker to read than an object."""
 
 unwired: "Output" = abs  # the quickest output that does nothing
 
 
-class Wheel:
-    """Every wiring is three outputs that take a duty: a plain pin goes high for any but 0.
-
-    An effort of `e` gives the duty `floor + e * gain`.
-    """
-
-    def __init__(self, forward: "Output", backward: "Output", speed: "Output", floor: int, gain: int) -> None:
-        self._forward = forward
-        self._backward = backward
-        self._speed = speed
-        self._floor = floor
-        self._gain = gain
-
-    @micropython.viper
-    def drive(self, effort: int) -> object:
-        size = effort if effort > 0 else 0 - effort
-        duty = int(self._floor) + size * int(self._gain) if size else 0
-        self._forward(duty if effort > 0 else 0)
-        self._backward(duty if effort < 0 else 0)
-        return self._speed(duty)
+@micropython.viper
+def _turn(wheel: object, effort: int) -> object:
+    forward, backward, speed, floor, gain = wheel  # type: ignore[misc]
+    size = effort if effort > 0 else 0 - effort
+    duty = int(floor) + size * int(gain) if size else 0
+    forward(duty if effort > 0 else 0)
+    backward(duty if effort < 0 else 0)
+    return speed(duty)
 
 
 class Motors:
@@ -40,8 +31,8 @@ class Motors:
 
     def __init__(
         self,
-        left: Wheel,
-        right: Wheel,
+        left: "Wheel",
+        right: "Wheel",
         pins: "tuple[int, ...]",
         pwm: "tuple[int, ...]",
         standby: "int | None",
@@ -57,8 +48,8 @@ class Motors:
     def drive(self, left: int, right: int) -> None:
         if not self._engaged and (left or right):
             self._engage()
-        self._left.drive(left)
-        self._right.drive(right)
+        _turn(self._left, left)
+        _turn(self._right, right)
 
     def halt(self) -> None:
         # A duty of 0 is not enough: it waits for the period's end, and a soft reset may freeze the pin first.

@@ -21,13 +21,17 @@ class Panel:
         if self._button:
             self._button.irq(self._on_fall, Pin.IRQ_FALLING, hard=True)
 
-    def was_pressed(self, running: bool) -> bool:
+    def tend(self, running: bool) -> bool:
         """Call every tick. True once per press: bounces and spikes do not last."""
-        before_ms, self._looked_ms = self._looked_ms, ticks_ms()
+        before_ms = self._looked_ms
+        self._looked_ms = now_ms = ticks_ms()
+        # Lit while running; a flash a second while waiting. Behind a Wi-Fi chip, the LED is slow to reach.
+        if (running or now_ms & 1023 < 128) != self._lit:
+            self.light(not self._lit)
         if self._fell or self._steady_ms:
             self._fell = False
             # A pause can hide a whole press, but the chip remembers its edge. That is enough to stop for.
-            if running and self._level and ticks_diff(self._looked_ms, before_ms) > 2 * self._tick_ms:
+            if running and self._level and ticks_diff(now_ms, before_ms) > 2 * self._tick_ms:
                 self._level = self._steady_ms = 0
                 return True
         if not self._button or self._button.value() == self._level:
@@ -43,12 +47,7 @@ class Panel:
     def _on_fall(self, button: Pin) -> None:
         self._fell = True
 
-    def show(self, running: bool) -> None:
-        """Lit while running; a flash a second while waiting."""
-        self.light(running or ticks_ms() & 1023 < 128)
-
     def light(self, lit: bool) -> None:
-        # Only on a change: behind a Wi-Fi chip, the LED is slow to reach.
-        if lit != self._lit and self._led:
-            self._lit = lit
+        self._lit = lit
+        if self._led:
             self._led.value(lit)

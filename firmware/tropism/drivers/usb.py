@@ -21,9 +21,8 @@ from tropism.native import const
 # Each is at most 2 ms of work on an RP2040.
 _READ_BYTES = const(56)
 _WRITE_BYTES = const(128)
-BLOCK = const(8)
+BLOCK = const(32)
 _AWAKE_US = const(2900)
-_LINE_END = b"\r\r\r\r\r\r\r\n"
 
 
 class UsbPort:
@@ -55,7 +54,7 @@ class UsbPort:
             if not (0 < ticks_diff(self._awake_until_us, ticks_us()) <= _AWAKE_US or self._hear_frames()):
                 break
             if count - sent < BLOCK:
-                stream.write(data[sent:-1] + _LINE_END[count - sent - 1 :])
+                stream.write(data[sent:-1] + b"\r" * (BLOCK - count + sent) + b"\n")
                 return count
             stream.write(data, sent, BLOCK)
             sent += BLOCK

@@ -84,13 +84,13 @@ def library(target: Target) -> dict[str, bytes]:
 
 @cache
 def _compile_lean(path: Path, name: str, target: Target) -> tuple[str, bytes]:
-    """A board keeps every name that it meets on its heap for good, so machine code gets as few as can be."""
+    """A board keeps code, names and line numbers on its heap. So this leaves out the last, and some names."""
     source = path.read_text(encoding="utf-8")
     if not target.arch:
         return compile_module(source, name, target)
     for pattern, replacement in NEEDLESS.items():
         source = re.sub(pattern, replacement, source, flags=re.MULTILINE)
-    return name.removesuffix(".py") + ".mpy", _mpy_cross(source, _module_name(name), target.arch)
+    return name.removesuffix(".py") + ".mpy", _mpy_cross(source, _module_name(name), target.arch, "-O3")
 
 
 def _module_name(name: str) -> str:
@@ -110,13 +110,13 @@ def _library_sources() -> dict[str, Path]:
     return {name: path for name, path in paths.items() if name not in FOR_TYPE_CHECKERS}
 
 
-def _mpy_cross(source: str, name: str, arch: str | None) -> bytes:
+def _mpy_cross(source: str, name: str, arch: str | None, *options: str) -> bytes:
     import mpy_cross
 
     with tempfile.TemporaryDirectory() as folder:
         given, made = Path(folder, "module.py"), Path(folder, "module.mpy")
         given.write_bytes(source.encode())
-        options = [f"-march={arch}"] if arch else []
+        options += (f"-march={arch}",) if arch else ()
         process = mpy_cross.run(*options, "-s", name, "-o", str(made), str(given), stderr=subprocess.PIPE)
         complaint = process.communicate()[1].decode(errors="replace").strip()
         if process.returncode:
