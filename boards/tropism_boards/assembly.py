@@ -1,6 +1,7 @@
 """Turns a robot's description into its drivers. Runs only on the board."""
 
 import sys
+from time import ticks_diff, ticks_ms
 
 from machine import PWM, Pin
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from tropism_boards.calibration import Tuning, WheelTuning
     from tropism_boards.parts import Chassis, Motor
 
+_SLOW_LED_MS = const(20)
 _PERCENT = const(655)  # of 65535; a shade under, since the XRP Beta's driver brakes at full duty
 
 
@@ -59,9 +61,10 @@ def assemble(chassis: "Chassis", tuning: "Tuning") -> "tuple[Hardware, bool]":
     """The board without its sensors and outputs, and whether its watchdog caused this boot."""
     chip = chip_in(sys.implementation._machine)
     watchdog = Watchdog(chip.WATCHDOG)
-    # A board that is wired like a Pico may still have no LED of its own.
-    led = None if chassis.led == "LED" and not hasattr(Pin.board, "LED") else chassis.led
-    motors, panel = _open_motors(chassis, tuning), Panel(chassis.button, led, chassis.tick_ms)
+    motors, panel = (
+        _open_motors(chassis, tuning),
+        Panel(chassis.button, _open_led(chassis.led), chassis.tick_ms),
+    )
     hardware = Hardware(motors, panel, watchdog, _open_port(chassis, UsbPort(chip.USB_FRAME)))
     for setting in ("name", "tick_ms", "max_effort", "slew", "low_battery_mv"):
         setattr(hardware, setting, getattr(chassis, setting))
@@ -110,6 +113,17 @@ def _open_wheel(motor: "Motor", tuning: "WheelTuning", chassis: "Chassis") -> "W
     cap = chassis.max_effort
     floor = min(tuning.dead_band, cap) * _PERCENT
     return forward, backward, speed, floor, (cap * _PERCENT - floor) * tuning.trim // (cap * 100)
+
+
+def _open_led(name: "int | str | None") -> "Pin | None":
+    # A board that is wired like a Pico may still have no LED of its own.
+    if name is None or (name == "LED" and not hasattr(Pin.board, "LED")):
+        return None
+    led = Pin(name, Pin.OUT, value=0)
+    # Behind a Wi-Fi chip that does not answer, each write would wait for many ticks.
+    began_ms = ticks_ms()
+    led.value(0)
+    return led if ticks_diff(ticks_ms(), began_ms) < _SLOW_LED_MS else None
 
 
 def _level(pin: "int | None") -> "Output":

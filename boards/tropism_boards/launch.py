@@ -36,7 +36,7 @@ def launch(board_module: str, uses: "tuple[str, ...] | None" = None) -> None:
     runtime, hardware = prepare(board_module, uses)
     del prepare
     # MicroPython loads `rp2` as it boots. Whoever imported it since then keeps it.
-    sys.modules["__main__"].__dict__.pop("rp2", None)
+    __import__("__main__").__dict__.pop("rp2", None)
     _unload(ONLY_FOR_STARTING + (board_module, "rp2"))
     _drop_constructors()
     run(runtime, hardware)

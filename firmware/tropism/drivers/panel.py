@@ -10,8 +10,8 @@ _STEADY_MS = const(30)
 
 
 class Panel:
-    def __init__(self, button: "int | None", led: "int | str | None", tick_ms: int) -> None:
-        self._led = None if led is None else Pin(led, Pin.OUT, value=0)
+    def __init__(self, button: "int | None", led: "Pin | None", tick_ms: int) -> None:
+        self._led = led
         self._tick_ms = tick_ms
         self._level = 0  # as if pressed, so that a button held at boot starts nothing
         self._steady_ms = 0
