@@ -1,8 +1,10 @@
+import ast
 from pathlib import Path
 
 import pytest
 
 import tropism
+import tropism_boards
 from tropism.errors import ProgramError
 from tropism_host.project import compiler
 from tropism_host.project.compiler import Target
@@ -49,3 +51,19 @@ def test_the_library_holds_no_path_of_this_machine():
 def test_what_micropython_cannot_compile_is_named_with_its_line():
     with pytest.raises(ProgramError, match=r"mine\.py, line 2.*SyntaxError"):
         compiler.compile_module("x = 1\nmatch x:\n    case 1: pass\n", "mine.py", compiler.RP2040)
+
+
+def test_no_class_inherits_across_modules_whose_private_attributes_are_numbered():
+    for package in (tropism, tropism_boards):
+        top = Path(package.__path__[0])
+        for path in top.rglob("*.py"):
+            classes = [
+                node for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.ClassDef)
+            ]
+            bases = {ast.unparse(base) for node in classes for base in node.bases} - {
+                node.name for node in classes
+            }
+            foreign = {base for base in bases if not base.endswith(("Error", "Exception", "Protocol"))}
+            assert not foreign or path.relative_to(top.parent).as_posix().startswith(compiler.INHERITING), (
+                path
+            )

@@ -61,6 +61,7 @@ def rig():
     rig.pico.set_adc(26, 49152)
     rig.pico.set_adc(27, 16384)
     assert rig.rejoin().fault is None
+    rig.pico.run(100)
     rig.press()
     rig.wait_for_duties({6: 1, 7: 0.5, 15: 0.3})
     return rig

@@ -21,6 +21,8 @@ ARCHITECTURES = (
 )
 FOR_TYPE_CHECKERS = ("tropism/interfaces.py", "tropism/exports.py")
 NATIVE_DECORATOR = re.compile(r"^[ \t]*@micropython\.(viper|native)\b.*$", re.MULTILINE)
+# Classes here share private attributes with classes of other modules.
+INHERITING = ("tropism/policies/", "tropism/robot.py", "tropism/runtime.py")
 # mpy-cross knows `const` and the decorators by itself, and drops what is under `if False`.
 NEEDLESS = {
     r"^from tropism\.native import .*ptr32$": "from tropism.native import ptr32",
@@ -90,7 +92,16 @@ def _compile_lean(path: Path, name: str, target: Target) -> tuple[str, bytes]:
         return compile_module(source, name, target)
     for pattern, replacement in NEEDLESS.items():
         source = re.sub(pattern, replacement, source, flags=re.MULTILINE)
+    if not name.startswith(INHERITING):
+        source = _number_private_attributes(source)
     return name.removesuffix(".py") + ".mpy", _mpy_cross(source, _module_name(name), target.arch, "-O3")
+
+
+def _number_private_attributes(source: str) -> str:
+    """`self._board` becomes `self._0`, a name that every module can share. Methods keep theirs for tracebacks."""
+    names = set(re.findall(r"\bself\.(_[a-z]\w*)", source)) - set(re.findall(r"\bdef (\w+)", source))
+    numbered = {name: f"_{number}" for number, name in enumerate(sorted(names))}
+    return re.sub(r"(?<=\.)_\w+", lambda found: numbered.get(found[0], found[0]), source)
 
 
 def _module_name(name: str) -> str:
