@@ -1,6 +1,7 @@
 """Where the heap goes on the emulated Pico: python benchmarks/heap.py
 
 Each part of a running `forager` is imported in turn, and the heap is weighed after a collection.
+That includes constructors, which a robot drops once it has started up.
 """
 
 from tropism_host.project.build import build
@@ -9,10 +10,10 @@ from tropism_sim.pico.chip import Pico
 
 PARTS = {
     "MicroPython and its filesystem, before any import": "",
-    "UCB1 and ε-greedy": "policies.ucb1 policies.epsilon_greedy",
-    "Arbiter, trials, bot and guard": "state bot arbiter learner guard",
-    "Link, journal and host rewards": "journal ledger link",
-    "Memory and the kept fault": "memory policies.saving fault",
+    "The default policy": "policies.adaptive_ucb",
+    "Arbiter, trials, bot and guard": "state bot arbiter chooser learner guard",
+    "Link, journal and host rewards": "link.server link.pending",
+    "Memory and the kept fault": "storage.memory storage.fault",
     "The tick, and the drivers": "runtime drivers.analogue drivers.sonar drivers.usb drivers.motors "
     "drivers.panel drivers.watchdog drivers.hardware drivers.loop",
     "Ready behaviours": "behaviours",

@@ -9,7 +9,7 @@ ONLY_FOR_STARTING = (
     "tropism.policies._parameters",
 )
 # The robot has all the objects that it needs of these modules' public classes, so their constructors can go.
-# So can their entries in sys.modules: with many there, the collector's stack overflows and it takes twice as long.
+# So can their entries in sys.modules: many of those overflow the collector's stack, which doubles its time.
 MADE_ONCE = (
     "tropism.arbiter",
     "tropism.bot",

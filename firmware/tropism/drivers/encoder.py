@@ -46,6 +46,6 @@ class EdgeCounter:
         machine = self._machine
         machine.exec(_SHOW_FORWARD)
         machine.exec(_SHOW_BACKWARD)
-        both = machine.get()
+        both: int = machine.get()
         before, self._count = self._count, (both - (both >> 14)) & _MASK
         return ((self._count - before + _MASK // 2) & _MASK) - _MASK // 2

@@ -7,6 +7,7 @@ from tropism.native import const, micropython
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
     Output = Callable[[int], object]
     Wheel = tuple[Output, Output, Output, int, int]
@@ -18,7 +19,8 @@ unwired: "Output" = abs  # the quickest output that does nothing
 
 @micropython.viper
 def _turn(wheel: object, effort: int) -> object:
-    forward, backward, speed, floor, gain = wheel  # type: ignore[misc]
+    parts: Any = wheel
+    forward, backward, speed, floor, gain = parts
     size = effort if effort > 0 else 0 - effort
     duty = int(floor) + size * int(gain) if size else 0
     forward(duty if effort > 0 else 0)

@@ -98,8 +98,9 @@ def _compile_lean(path: Path, name: str, target: Target) -> tuple[str, bytes]:
 
 
 def _number_private_attributes(source: str) -> str:
-    """`self._board` becomes `self._0`, a name that every module can share. Methods keep theirs for tracebacks."""
-    names = set(re.findall(r"\bself\.(_[a-z]\w*)", source)) - set(re.findall(r"\bdef (\w+)", source))
+    """`self._board` becomes `self._0`, a name that all modules share. Methods keep theirs, for tracebacks."""
+    named_otherwise = re.findall(r"(?:(?<![.\w])|tropism[\w.]*\.|implementation\.)(_\w+)", source)
+    names = set(re.findall(r"\bself\.(_[a-z]\w*)", source)) - set(named_otherwise)
     numbered = {name: f"_{number}" for number, name in enumerate(sorted(names))}
     return re.sub(r"(?<=\.)_\w+", lambda found: numbered.get(found[0], found[0]), source)
 
