@@ -22,6 +22,7 @@ BOUND_TO_A_BOARD = (
     "tropism_boards.odometry_assembly",
     "tropism_boards.startup",
     "tropism_boards.bringup",
+    "tropism_boards.wireless",
 )
 
 
@@ -226,7 +227,8 @@ class FakeBoard:
                 board.uart_out += data
 
         def start_watchdog(timeout):
-            assert timeout < 1000
+            assert timeout <= 8388  # the most that an RP2040 can count
+            board.watchdog_ms = timeout
             for base in (0x40058000, 0x400D8000):
                 board.memory.pop(base + 0x3000, None)
                 board.memory[base + 0x1C] = STARTED_MARK

@@ -15,7 +15,7 @@ def launch(board_module: str, uses: "tuple[str, ...] | None" = None) -> None:
     from tropism_boards.unloading import unload
 
     runtime, hardware = prepare(board_module, uses)
-    unload(board_module)
+    unload(board_module, runtime.wireless is not None)
     del prepare, unload
     gc.threshold(-1)
     run(runtime, hardware)

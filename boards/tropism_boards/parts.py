@@ -364,6 +364,7 @@ class Chassis:
         pwm_hz: int = 200,
         chip: str = "RP2040",
         wifi: bool = False,
+        bluetooth: bool = True,
         on_rp2350: "Chassis | None" = None,
     ) -> None:
         self.name = name
@@ -385,6 +386,7 @@ class Chassis:
         self.pwm_hz = pwm_hz
         self.chip = chip
         self.wifi = wifi
+        self.bluetooth = bluetooth
         self.on_rp2350 = on_rp2350
         # Anything else is for the desktop's check to name.
         is_wired = all(isinstance(part, Part) for part in (left, right, link or left))

@@ -18,8 +18,11 @@ if TYPE_CHECKING:
 
     from tropism.drivers.hardware import Hardware
     from tropism.state import State
+    from tropism_boards.wireless import WirelessStart
 
 FINGERPRINTS = "/fingerprints.json"
+KEY = calibration.FOLDER + "/key.json"
+SLOTS = calibration.FOLDER + "/programs"
 _HANG = (
     "the program did not yield for 0.7 s, so the watchdog reset the board; look for a loop or a sleep in it"
 )
@@ -40,19 +43,35 @@ def prepare(board_module: str, uses: "tuple[str, ...] | None" = None) -> "tuple[
     hardware, hung = assemble(chassis, tuning)
     seed, boot = _random(), derive(_random(), _count_boot())
     memory, cause = calibration.FOLDER + "/memory.json", calibration.FOLDER + "/cause.json"
+    wireless = _wireless_start()
     try:
         if not fault:
+            stage = "program"
+            folder, uses = wireless.find_program(uses) if wireless else ("", uses)
             stage = "board"
             equip(hardware, chassis, tuning, uses)
             stage = "program"
-            runtime = Runtime(_load_program(), hardware, seed, boot, memory, cause, _load_fingerprints())
+            states = wireless.load(_load_program, hardware) if wireless else _load_program()
+            runtime = Runtime(states, hardware, seed, boot, memory, cause, _load_fingerprints(folder))
     except (Exception, SystemExit) as error:
         fault = _describe(error)
     runtime = runtime or Runtime(None, hardware, seed, boot, memory, cause)
+    if wireless:
+        wireless.finish(runtime, fault)
     if fault or hung:
         runtime.fail(stage if fault else "watchdog", fault or _HANG)
         runtime.link.greet()  # again, now with the cause
     return runtime, hardware
+
+
+def _wireless_start() -> "WirelessStart | None":
+    try:
+        os.stat(KEY)
+    except OSError:
+        return None
+    from tropism_boards.wireless import WirelessStart
+
+    return WirelessStart(KEY, SLOTS)
 
 
 def _load_program() -> "Sequence[State]":
@@ -62,10 +81,10 @@ def _load_program() -> "Sequence[State]":
     return states
 
 
-def _load_fingerprints() -> "Any":
+def _load_fingerprints(folder: str) -> "Any":
     """Those of the program's code, which a build writes. Without them, no change to it is noticed."""
     try:
-        with open(FINGERPRINTS) as file:
+        with open(folder + FINGERPRINTS) as file:
             return json.load(file)
     except (OSError, ValueError):
         return None

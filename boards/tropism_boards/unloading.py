@@ -22,12 +22,14 @@ MADE_ONCE = (
     "tropism.runtime",
     "tropism.storage.fault",
     "tropism.storage.memory",
+    "tropism.storage.slots",
 )
 _KEPT = ("tropism.drivers", "tropism.drivers.loop")  # for `last_runtime`
 
 
-def unload(board_module: str) -> None:
-    for module in _loaded(MADE_ONCE):
+def unload(board_module: str, has_radio: bool) -> None:
+    # Each connection over the radio gets a link of its own.
+    for module in set(_loaded(MADE_ONCE)) - set(_loaded(("tropism.link",) if has_radio else ())):
         for name, value in sys.modules[module].__dict__.items():
             is_own = type(value) is type and getattr(value, "__module__", None) == module
             if is_own and name[0] != "_" and "__init__" in value.__dict__:

@@ -1,9 +1,10 @@
-"""Switches on the radio of a robot that has been given a key."""
+"""What a robot with a key does more as it starts: it may load a program that came by radio, and listens."""
 
 import json
+import sys
 from binascii import unhexlify
 
-from machine import reset
+from machine import WDT, reset
 
 from tropism.link.upload import Upload
 from tropism.link.wireless import Wireless
@@ -12,22 +13,59 @@ from tropism.storage.slots import Slots
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import TypeVar
+
+    from tropism.drivers.hardware import Hardware
     from tropism.runtime import Runtime
 
+    Loaded = TypeVar("Loaded")
 
-def switch_on(runtime: "Runtime", key_file: str, slots: Slots) -> None:
-    """A robot whose radio fails still runs, and says so over USB."""
-    try:
-        from tropism.drivers.ble import Ble
+_LOADING_MS = const(8000)
 
-        with open(key_file) as file:
-            kept = json.load(file)
-        upload = Upload(runtime, slots, kept["base"], reset)
-        runtime.wireless = Wireless(
-            runtime, runtime.link, Ble(kept["name"]), unhexlify(kept["key"]), upload.answer
-        )
-    except Exception as error:
-        # Not the message, which could quote the key.
-        cause = repr(error) if isinstance(error, (OSError, ImportError)) else type(error).__name__
-        runtime.notes.append("Bluetooth is off, because it did not start (%s)" % cause)
-        runtime.link.greet()
+
+class WirelessStart:
+    def __init__(self, key_file: str, slots_folder: str) -> None:
+        self._key_file = key_file
+        self._slots = Slots(slots_folder)
+
+    def find_program(self, uses: "tuple[str, ...] | None") -> "tuple[str, tuple[str, ...] | None]":
+        """The folder of the program's files, which is the root unless it came by radio, and what it uses."""
+        folder = self._slots.boot()
+        if folder is None:
+            return "", uses
+        sys.path.insert(0, folder)
+        with open(folder + "/uses.json") as file:
+            names = json.load(file)
+        return folder, None if names is None else tuple(names)
+
+    def load(self, load_program: "Callable[[], Loaded]", hardware: "Hardware") -> "Loaded":
+        """A new program that hangs must give way to the old one, since no radio is on yet."""
+        if self._slots.on_trial:
+            WDT(timeout=_LOADING_MS)
+        try:
+            return load_program()
+        finally:
+            hardware.watch(False)
+
+    def finish(self, runtime: "Runtime", fault: "str | None") -> None:
+        if self._slots.on_trial and fault:
+            try:
+                self._slots.reject(fault)
+            finally:
+                reset()
+        if self._slots.on_trial:
+            self._slots.accept()
+        try:
+            from tropism.drivers.ble import Ble
+
+            with open(self._key_file) as file:
+                kept = json.load(file)
+            upload = Upload(runtime, self._slots, kept["base"], reset)
+            radio = Ble(kept["name"])
+            runtime.wireless = Wireless(runtime, runtime.link, radio, unhexlify(kept["key"]), upload.answer)
+        except Exception as error:
+            # Another error's message could quote the key.
+            cause = repr(error) if isinstance(error, (OSError, ImportError)) else type(error).__name__
+            runtime.notes.append("Bluetooth is off, because it did not start (%s)" % cause)
+            runtime.link.greet()

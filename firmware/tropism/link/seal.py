@@ -23,7 +23,7 @@ class _Hmac:
         self._outer = bytes([byte ^ 0x5C for byte in block])
 
     def digest(self, message: bytes) -> bytes:
-        return sha256(self._outer + sha256(self._inner + message).digest()).digest()
+        return bytes(sha256(self._outer + sha256(self._inner + message).digest()).digest())
 
     def tag(self, message: bytes) -> bytes:
         return hexlify(self.digest(message))[:_TAG_DIGITS]

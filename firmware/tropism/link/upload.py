@@ -10,6 +10,7 @@ from tropism.native import const
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
+    from typing import Any
 
     from tropism.robot import Robot
     from tropism.storage.slots import Slots
@@ -43,7 +44,8 @@ class Upload:
             if verb == "status":
                 return json.dumps((None, self._base) + self._slots.status()).encode()
             self._robot.stop("upload")  # each time, since interrupts are off while flash is written
-            {"begin": self._begin, "put": self._put, "end": self._end, "reset": self._reset}[verb](*arguments)  # type: ignore[operator]
+            steps: Any = {"begin": self._begin, "put": self._put, "end": self._end, "reset": self._reset}
+            steps[verb](*arguments)
         except (OSError, ValueError, TypeError, KeyError) as error:
             self._folder = ""
             return json.dumps([repr(error)]).encode()

@@ -10,13 +10,18 @@ def flash(
     program: Annotated[str, typer.Argument(help="A program file, or a shipped program.")] = "forager",
     board: Annotated[
         str | None,
-        typer.Option(help="pico, maker-pi-rp2040, xrp, nano-xrp, or a board file. The robot remembers it."),
+        typer.Option(
+            help="pico, pico-w, maker-pi-rp2040, xrp, nano-xrp, or a board file. The robot remembers it."
+        ),
     ] = None,
-    port: Annotated[str | None, typer.Option(help="The serial port, if there are several.")] = None,
+    port: Annotated[
+        str | None, typer.Option(help="The serial port, if there are several, or ble://NAME.")
+    ] = None,
     every: Annotated[bool, typer.Option("--all", help="Flash every known board that is plugged in.")] = False,
     firmware: Annotated[
         Path | None, typer.Option(metavar="FILE.uf2", help="First install MicroPython, in BOOTSEL mode.")
     ] = None,
+    name: Annotated[str | None, typer.Option(help="The robot's name on Bluetooth: up to 8 letters.")] = None,
     json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Try a program in the arena, then put it on a robot."""
@@ -26,4 +31,6 @@ def flash(
 
     if every and port is not None:
         raise typer.BadParameter("give --port for one board or --all for all, not both")
-    flash_boards(Flasher(find_program(program), board, firmware, rehearse), port, every, json)
+    if every and name is not None:
+        raise typer.BadParameter("each robot needs its own name, so --name does not go with --all")
+    flash_boards(Flasher(find_program(program), board, firmware, rehearse, name), port, every, json)

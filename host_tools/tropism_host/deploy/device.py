@@ -108,6 +108,8 @@ def open_device(port: str) -> Iterator["Device"]:
     On the way out, however that is, a robot whose main.py is Tropism's is reset, and so stands ready.
     Anything else is left stopped, because its program might drive off.
     """
+    if ports.bluetooth_name(port):
+        raise TropismError("This command needs a USB cable; it does not work over Bluetooth.")
     device = Device(port)
     try:
         device.take_over()

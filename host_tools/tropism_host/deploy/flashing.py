@@ -5,15 +5,19 @@ from functools import cache
 from pathlib import Path
 
 from tropism.errors import TropismError
+from tropism_host.deploy import naming, upload
 from tropism_host.deploy.bootsel import Image, install_micropython
 from tropism_host.deploy.device import Device, open_device
 from tropism_host.deploy.greeting import await_greeting
 from tropism_host.deploy.install import install, read_receipt
 from tropism_host.deploy.wiring_choice import choose_board
 from tropism_host.events import Hello
-from tropism_host.link import ports
-from tropism_host.project.build import build
+from tropism_host.link import keys, ports
+from tropism_host.link.connection import transport_for
+from tropism_host.project.board_files import PROFILES, load_board, own_board_file, profile_module
+from tropism_host.project.build import base_mark, build, program_alone
 from tropism_host.project.check import Rehearsal, vet
+from tropism_host.project.compiler import Target
 from tropism_host.project.costs import FREE_HEAP, PICO_HEAP
 from tropism_host.project.findings import Finding, refuse
 from tropism_host.views.terminal import err, out, plain, print_json, progress
@@ -37,6 +41,8 @@ class Outcome:
     removed: list[str] = field(default_factory=list)
     backups: dict[str, str] = field(default_factory=dict)
     greeted: bool = False
+    bluetooth: str | None = None
+    """The port by which it can be reached without a cable."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -63,7 +69,15 @@ def flash_boards(flasher: "Flasher", port: str | None, every: bool, as_json: boo
 class Flasher:
     """Puts one program on any number of boards. What can be checked without a board is checked at once."""
 
-    def __init__(self, program: Path, board: str | None, firmware: Path | None, rehearse: Rehearsal) -> None:
+    def __init__(
+        self,
+        program: Path,
+        board: str | None,
+        firmware: Path | None,
+        rehearse: Rehearsal,
+        name: str | None = None,
+    ) -> None:
+        self._name = None if name is None else keys.robot_name(name)
         self.program = program
         self._board = board
         self._image = Image(firmware) if firmware else None
@@ -71,6 +85,8 @@ class Flasher:
         self._findings = self._vet(board)
 
     def select(self, port: str | None, every: bool) -> list[ports.Found]:
+        if ports.bluetooth_name(port) and (self._image or self._name):
+            raise TropismError("--firmware and --name need a USB cable.")
         if port is not None and not self._image:
             return [ports.Found(port, "named")]
         try:
@@ -91,6 +107,9 @@ class Flasher:
     def flash(self, found: ports.Found, port: str | None) -> Outcome:
         outcome = Outcome(found.address)
         try:
+            if ports.bluetooth_name(found.address):
+                self._send_by_radio(outcome)
+                return outcome
             outcome.port = install_micropython(self._image, found, port) if self._image else found.port()
             serial_number = ports.serial_number_at(outcome.port)
             with open_device(outcome.port) as device:
@@ -109,6 +128,7 @@ class Flasher:
         outcome.notes = [f"warning: {finding}" for finding in findings]
         outcome.target = str(device.target)
         files = build(self.program, outcome.board, device.target)
+        key = self._plan_key(device, outcome.board)
         with progress() as bar:
             task = bar.add_task(plain(f"Copying to {device.port}"))
             outcome.copied, outcome.removed = install(
@@ -117,6 +137,38 @@ class Flasher:
                 outcome.backups.__setitem__,
                 lambda done, total: bar.update(task, completed=done, total=total),
             )
+        outcome.removed += naming.settle(device, key)
+        outcome.bluetooth = key and f"ble://{key.name}"
+
+    def _plan_key(self, device: Device, board: str) -> keys.Key | None:
+        chassis = load_board(board)
+        if not (chassis.wifi and chassis.bluetooth):
+            if self._name:
+                raise TropismError(f"--name is for Bluetooth, which the board {board} does not use.")
+            return None
+        own_file = own_board_file(board)
+        known_as = str(own_file.absolute()) if own_file else board
+        return naming.plan_key(device, self._name, board=known_as, base=base_mark(board, device.target))
+
+    def _send_by_radio(self, outcome: Outcome) -> None:
+        port = transport_for(outcome.port, 0)
+        base = upload.read_status(port).base
+        arch, module, _ = base.split(" ")
+        profile = next((name for name in PROFILES if profile_module(name) == module), None)
+        outcome.board = self._board or profile or keys.held_key(outcome.port).board
+        target = Target(arch or None)
+        if base != base_mark(outcome.board, target):
+            raise TropismError(
+                f"The robot on {outcome.port} has another board description or another version of Tropism. "
+                "Flash it over USB once, or name its board file with --board."
+            )
+        refuse(findings := self._vet(outcome.board))
+        files = program_alone(self.program, outcome.board, target)
+        with progress() as bar:
+            task = bar.add_task(plain(f"Sending to {outcome.port}"), total=sum(map(len, files.values())))
+            upload.upload(port, files, lambda size: bar.advance(task, size))
+        outcome.notes = [f"warning: {finding}" for finding in findings]
+        outcome.target, outcome.copied, outcome.greeted = str(target), list(files), True
 
 
 def _holds(finding: Finding, device: Device) -> bool:
@@ -161,5 +213,7 @@ def _report(outcome: Outcome, program: str) -> None:
             "is ready" if outcome.greeted else "is installed, but this MicroPython has no reset to start it"
         )
         lines.append(f"{program} {state} ({outcome.board}, {outcome.target}; {copied})")
+        if outcome.bluetooth:
+            lines.append(f"without the cable, its port is {outcome.bluetooth}")
     for line in lines:
         out.print(plain(f"{outcome.port}: {line}"))

@@ -15,16 +15,16 @@ KEY_FILE = f"{DATA}/key.json"
 SLOTS = f"{DATA}/programs"
 
 
-def plan_key(device: Device, name: str | None) -> Key:
+def plan_key(device: Device, name: str | None, **flashed: str) -> Key:
     """The robot's own key, or a new one if it has none. Nothing is written yet."""
     key = _stored_key(device) or keys.new_key()
     chip_id = device.evaluate("bytes(getattr(machine, 'unique_id', bytes)()).hex()")
-    key = replace(key, name=key.name if name is None else keys.robot_name(name), chip_id=chip_id)
+    key = replace(key, name=name or key.name, chip_id=chip_id, **flashed)
     keys.check_name_is_free(key)
     return key
 
 
-def give_key(device: Device, key: Key) -> None:
+def _give_key(device: Device, key: Key) -> None:
     """The computer keeps it first, so that no robot is ever left with a key that nobody holds."""
     keys.keep_key(key)
     if (old := _stored_key(device)) != key:
@@ -33,10 +33,14 @@ def give_key(device: Device, key: Key) -> None:
         keys.key_path(old.name).unlink()
 
 
-def forget_programs_by_radio(device: Device) -> list[str]:
-    """Make the program that is flashed over USB the one that runs. Returns what was removed."""
-    # In this order the names of slots go before the slots, and files before their folders.
+def settle(device: Device, key: Key | None) -> list[str]:
+    """After a flash over USB: that program is the one that runs, with this key. Returns what was removed."""
+    # In this order the files that name a slot go before the slots, and files before their folders.
     paths = sorted(device.survey(SLOTS), reverse=True)
+    if key:
+        _give_key(device, key)
+    elif device.exists(KEY_FILE):
+        paths.append(KEY_FILE)
     for path in paths:
         device.remove(path)
     return paths
@@ -47,7 +51,7 @@ def replace_key(port: str | None) -> Key:
         if _stored_key(device) is None:
             raise TropismError(f"The board on {device.port} has no key. `tropism flash` gives it one.")
         key = replace(plan_key(device, None), key=keys.new_key().key)
-        give_key(device, key)
+        _give_key(device, key)
     return key
 
 

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from tropism.errors import ProgramError, TropismError
+from tropism.link.upload import digest
 from tropism_boards.parts import Chassis
 from tropism_host.files import write_file
 from tropism_host.project.board_files import load_board, own_board_file, profile_module
-from tropism_host.project.compiler import PORTABLE, RP2040, Target, adapt, compile_module, library
+from tropism_host.project.compiler import PORTABLE, RP2040, SOURCE, Target, adapt, compile_module, library
 from tropism_host.project.fingerprints import fingerprints
 from tropism_host.project.imports import OWN_BOARD, PROGRAM, Project
 from tropism_host.project.uses import used_names
@@ -52,6 +53,23 @@ def build(program_path: Path, board: str | Path, target: Target = RP2040) -> dic
         uses=_uses(program_path, chassis),
     )
     return {"main.py": main.encode(), **files, **library(target)}
+
+
+def program_alone(program_path: Path, board: str | Path, target: Target) -> dict[str, bytes]:
+    """What a robot that has the rest of a build needs in order to run another program."""
+    rest = {"main.py", *drivers(board, SOURCE)}
+    files = {
+        path: content for path, content in build(program_path, board, SOURCE).items() if path not in rest
+    }
+    own = _sources(Project(program_path, own_board_file(board)), target)
+    uses = json.dumps(_uses(program_path, load_board(board))).encode()
+    return {path: own.get(path, content) for path, content in files.items()} | {"uses.json": uses}
+
+
+def base_mark(board: str | Path, target: Target) -> str:
+    """Stands for that rest: the kind of processor, the library and the board's description."""
+    content = digest((path, [text]) for path, text in sorted(drivers(board, SOURCE).items()))
+    return f"{target.arch or ''} {board_module(board)} {content[:16]}"
 
 
 def program_name(files: dict[str, bytes]) -> str | None:
