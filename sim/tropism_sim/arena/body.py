@@ -54,7 +54,7 @@ class Body:
         self._gyro_scale = 1 + GYRO_SCALE_ERROR * self._jitter()
         self._fresh_mv = max(FRESH_BATTERY_MV, 1.3 * chassis.low_battery_mv)
         self._radius_mm, self._track_mm = chassis.radius_mm, chassis.track_mm
-        self._lamps, self._space, self._floor = world.lamp, space, floor
+        self.lamps, self._space, self._floor = world.lamp, space, floor
         self._width_mm, self._height_mm = world.width_mm, world.height_mm
         self._has_obstacles = bool(world.box or world.post or world.predator)
         self._spin = 0.0
@@ -125,7 +125,7 @@ class Body:
         """0 is dark and 1000 bright."""
         facing = self.heading + math.radians(facing_deg)
         light: float = AMBIENT_LIGHT
-        for lamp in self._lamps:
+        for lamp in self.lamps:
             across, up = lamp.x_mm - self.x_mm, lamp.y_mm - self.y_mm
             share = (1 + math.cos(math.atan2(up, across) - facing)) / 2
             light += (1000 - AMBIENT_LIGHT) * share / (1 + (math.hypot(across, up) / lamp.half_light_mm) ** 2)

@@ -59,10 +59,15 @@ class Tape:
 class Floor:
     def __init__(self, foods: Sequence[Food], lines: Sequence[Line]) -> None:
         self._tape = Tape(lines) if lines else None
+        self._bitten: dict[Food, Patch] = {}
+        self.lay(foods)
+
+    def lay(self, foods: Sequence[Food]) -> None:
+        """Replace the patches. One that has not moved stays eaten."""
         self.is_edible = any(food.regrow_s is not None for food in foods)
         self._cells: defaultdict[tuple[float, float], list[Patch]] = defaultdict(list)
         for food in foods:
-            patch = Patch(food)
+            patch = self._bitten.get(food) or Patch(food)
             reach = food.radius_mm + SPOT_MM
             for column in _cells_between(food.x_mm - reach, food.x_mm + reach):
                 for row in _cells_between(food.y_mm - reach, food.y_mm + reach):
@@ -82,6 +87,11 @@ class Floor:
             if regrow_s is not None and time_ms >= patch.back_at and patch.cover(x, y, time_ms) == 1:
                 patch.eaten_at = time_ms + BITE_MS
                 patch.back_at = patch.eaten_at + regrow_s * 1000
+                self._bitten[patch.food] = patch
+
+    def eaten(self, time_ms: float) -> set[Food]:
+        self._bitten = {food: patch for food, patch in self._bitten.items() if time_ms < patch.back_at}
+        return {food for food, patch in self._bitten.items() if patch.eaten_at <= time_ms}
 
 
 def _cells_between(low: float, high: float) -> range:

@@ -31,7 +31,9 @@ class Arena:
         self.food: list[Food] = []
         """The patches of this part of the run, eaten or not. A new list whenever the world changes."""
         self._floor = Floor(world.food, world.line)
-        self._space = _build_space(world)
+        self._space = pymunk.Space()
+        self._space.damping = 0
+        self._solids = _add_solids(self._space, world)
         self.body = Body(world, chassis, self._space, self._floor, seed)
         self._disc = self._add_disc()
         self._velocity = 0.0, 0.0
@@ -46,6 +48,19 @@ class Arena:
             ms -= MAX_STEP_MS
         if ms > 0:
             self._step(ms)
+
+    def rearrange(self, world: World) -> None:
+        """Carry on in a world whose obstacles, food and lamps are in other places."""
+        self.world, self.body.lamps, self._clear_mm = world, world.lamp, 0
+        self._space.remove(*self._solids)
+        self._solids = _add_solids(self._space, world)
+        self._floor.lay(world.food)
+        self._change_world()
+
+    def eaten(self) -> list[int]:
+        """The places in `food` of the patches that have yet to grow back."""
+        gone = self._floor.eaten(self.time_ms)
+        return [index for index, food in enumerate(self.food) if food in gone] if gone else []
 
     def _step(self, ms: float) -> None:
         self.time_ms += ms
@@ -113,9 +128,7 @@ class Arena:
             self._space.add(hunter.body, hunter.shape)
 
 
-def _build_space(world: World) -> pymunk.Space:
-    space = pymunk.Space()
-    space.damping = 0
+def _add_solids(space: pymunk.Space, world: World) -> list[pymunk.Shape]:
     ground = space.static_body
     left, bottom, right, top = -WALL_MM, -WALL_MM, world.width_mm + WALL_MM, world.height_mm + WALL_MM
     rectangles = [
@@ -131,4 +144,4 @@ def _build_space(world: World) -> pymunk.Space:
     for shape in shapes:
         shape.friction = FRICTION
     space.add(*shapes)
-    return space
+    return shapes
