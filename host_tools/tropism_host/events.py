@@ -228,6 +228,15 @@ class Line(Struct, frozen=True):
     closed: bool
 
 
+class Mount(Struct, frozen=True):
+    """Where a sonar or a floor sensor sits, from the middle of the simulated robot."""
+
+    kind: Literal["sonar", "floor"]
+    ahead: float
+    left: float
+    facing_deg: float
+
+
 class Scene(Event, frozen=True, kw_only=True):
     """The simulated arena, again whenever it changes. Millimetres from the bottom left corner."""
 
@@ -243,6 +252,9 @@ class Scene(Event, frozen=True, kw_only=True):
     lines: list[Line] = []
     box_angles_deg: list[float] = []
     """One for each of `boxes`, anticlockwise about its centre. Empty if none is turned."""
+    robot_radius: float = 80
+    mounts: list[Mount] = []
+    predator_radii: list[float] = []
 
 
 class Pose(Event, frozen=True, kw_only=True):
@@ -252,6 +264,8 @@ class Pose(Event, frozen=True, kw_only=True):
     y: float
     heading: float
     predators: list[tuple[float, float]]
+    eaten: list[int] = []
+    """The places in the scene's `food` of the patches that have yet to grow back."""
 
 
 AnyEntry = Started | Stopped | Choice | Trial | Score | Change | Freeze | Force | Saved | Note

@@ -44,6 +44,10 @@ class Track:
     ms: "array[int]" = field(default_factory=lambda: array("q"))
     x: "array[float]" = field(default_factory=lambda: array("f"))
     y: "array[float]" = field(default_factory=lambda: array("f"))
+    heading: "array[float]" = field(default_factory=lambda: array("f"))
+    predators: list[tuple[int, ...]] = field(default_factory=list)
+    """The x and y of each in turn."""
+    eaten: list[tuple[int, ...]] = field(default_factory=list)
     drivers: list[Driver] = field(default_factory=list)
     scenes: list[tuple[int, Scene]] = field(default_factory=list)
     last_pose: events.Pose | None = None
@@ -267,6 +271,10 @@ class History:
         self._append(track.ms, ms)
         self._append(track.x, event.x)
         self._append(track.y, event.y)
+        self._append(track.heading, event.heading)
+        self._append(track.predators, tuple(round(mm) for place in event.predators for mm in place))
+        eaten = tuple(event.eaten)
+        self._append(track.eaten, track.eaten[-1] if track.eaten and track.eaten[-1] == eaten else eaten)
         self._append(track.drivers, self.driver)
         track.last_pose = event
 
