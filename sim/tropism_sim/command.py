@@ -1,5 +1,6 @@
 """What `tropism sim` does: a simulation, with its progress, its recording and its report."""
 
+import math
 import os
 import signal
 import sys
@@ -40,9 +41,7 @@ def run_sim(
 ) -> bool:
     """Returns whether a signal ended the run. It is reported all the same."""
     total_ms = None if minutes is None else duration_ms(minutes)
-    _refuse_shared_paths(scenario, memory=scenario.memory, record=record, page=page, serial=serial)
-    if page:
-        check_page_path(page)
+    _check_outputs(scenario, serial, record, page)
     for finding in (foreseen := scenario.check()):
         _say(f"warning: {finding}")
     with ExitStack() as exits:
@@ -80,12 +79,57 @@ def run_sim(
     for finding in simulation.robot.findings():
         if finding not in foreseen:
             _say(f"warning: {finding}")
-    _report(simulation, scenario.seed, as_json)
+    _conclude(simulation, scenario.seed, page, as_json)
+    return interrupted()
+
+
+def watch_sim(
+    scenario: Scenario,
+    minutes: float | None,
+    serial: str | None,
+    speed: float,
+    record: Path | None,
+    overwrite: bool,
+    page: Path | None,
+    as_json: bool,
+) -> bool:
+    """Like `run_sim`, but on the live page. The last run is the one that is reported."""
+    from tropism_host.views.live.server import serve  # Its library is slow to import.
+    from tropism_sim.watched import WatchedRuns
+
+    span_ms = math.inf if minutes is None else duration_ms(minutes)
+    _check_outputs(scenario, serial, record, page)
+    with ExitStack() as exits:
+        exits.enter_context(redirect_stdout(sys.stderr if as_json else sys.stdout))
+        endpoint = None if serial is None else exits.enter_context(open_endpoint(serial))
+        interrupted = exits.enter_context(catch_signals())
+        runs = WatchedRuns(scenario, endpoint, speed, _say)
+        if record:
+            runs.listeners.append(exits.enter_context(Recorder(record, overwrite)).add)
+        if endpoint:
+            runs.listeners.append(partial(_show, endpoint.address))
+        with ExitStack() as serving, runs:
+            serving.enter_context(serve(runs.show))
+            runs.run(span_ms, lambda: not interrupted())
+    if runs.mistake:
+        raise runs.mistake
+    if runs.simulation:
+        _conclude(runs.simulation, scenario.seed, page, as_json)
+    return interrupted()
+
+
+def _check_outputs(scenario: Scenario, serial: str | None, record: Path | None, page: Path | None) -> None:
+    _refuse_shared_paths(scenario, memory=scenario.memory, record=record, page=page, serial=serial)
+    if page:
+        check_page_path(page)
+
+
+def _conclude(simulation: Simulation, seed: int, page: Path | None, as_json: bool) -> None:
+    _report(simulation, seed, as_json)
     if page:
         write_page(simulation.history, page)
         if not as_json:
             out.print(plain(f"The path, the choices and the estimates: {page.absolute()}"))
-    return interrupted()
 
 
 def _show(address: str | None, event: AnyEvent) -> None:

@@ -1,6 +1,12 @@
 """The arena from above, as events."""
 
-from tropism_host.events import Line, Pose, Scene
+import cmath
+import math
+from collections.abc import Iterator
+
+from tropism_boards.parts import Chassis, Floor, Sonar
+from tropism_host.events import Line, Mount, Pose, Scene
+from tropism_sim.arena.body import FLOOR_SENSOR_AHEAD
 from tropism_sim.arena.physics import Arena
 
 
@@ -12,6 +18,7 @@ def pose(arena: Arena, now: float) -> Pose:
         y=round(arena.body.y_mm, 1),
         heading=round(arena.body.heading, 3),
         predators=[(round(x), round(y)) for x, y in (hunter.body.position for hunter in arena.hunters)],
+        eaten=arena.eaten(),
     )
 
 
@@ -29,4 +36,21 @@ def scene(arena: Arena, now: float) -> Scene:
         lamps=[(lamp.x_mm, lamp.y_mm) for lamp in world.lamp],
         lines=[Line(list(line.points_mm), line.width_mm, line.closed) for line in world.line],
         box_angles_deg=[box.angle_deg for box in world.box],
+        robot_radius=arena.chassis.radius_mm,
+        mounts=list(_mounts(arena.chassis)),
+        predator_radii=[hunter.predator.radius_mm for hunter in arena.hunters],
     )
+
+
+def _mounts(chassis: Chassis) -> Iterator[Mount]:
+    """Where a part does not say, a sonar is on the rim, and a floor sensor near the front."""
+    for name, part in chassis.parts.items():
+        ahead, left, facing_deg = part.ahead_mm, part.left_mm, part.facing_deg or 0
+        if isinstance(part, Sonar) or name == "range_mm":
+            rim = cmath.rect(chassis.radius_mm, math.radians(facing_deg))
+            yield Mount(
+                "sonar", rim.real if ahead is None else ahead, rim.imag if left is None else left, facing_deg
+            )
+        elif isinstance(part, Floor) or name in ("floor", "floor_left", "floor_right"):
+            usual = FLOOR_SENSOR_AHEAD * chassis.radius_mm
+            yield Mount("floor", usual if ahead is None else ahead, left or 0, 0)

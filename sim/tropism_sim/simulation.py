@@ -31,10 +31,11 @@ class Simulation(ExitStack):
     """A context manager. `run` does a whole run; `boot`, `obey`, `advance` and `stop` are its steps.
 
     With an `endpoint`, hosts there command the robot, and the simulation only overhears. Without one,
-    host times are as if the robot had run at its real pace. A mistake in the program is a ProgramError.
+    and unless it is watched `live`, host times are as if the robot had run at its real pace. A mistake
+    in the program is a ProgramError.
     """
 
-    def __init__(self, scenario: Scenario, endpoint: Endpoint | None = None) -> None:
+    def __init__(self, scenario: Scenario, endpoint: Endpoint | None = None, live: bool = False) -> None:
         super().__init__()
         self.program_name = scenario.path.stem if scenario.path else "the program"
         self.history = History()
@@ -42,7 +43,8 @@ class Simulation(ExitStack):
         """Each gets every event, after the history."""
         self.after_step: Callable[[list[AnyEvent]], None] | None = None
         """For a host that must answer at once: it gets the robot's events after each of its least steps."""
-        self.client = Client(real_pace=endpoint is None)
+        self._live = live or endpoint is not None
+        self.client = Client(real_pace=not self._live)
         self._endpoint = endpoint
         self._began = time.time()
         self._pose_due_ms = self._reassured_at = 0.0
@@ -61,7 +63,7 @@ class Simulation(ExitStack):
                     ) from None
                 self.pico = EmulatedRobot(scenario, memory)
             # Only a host can mistake one run's trials for another's. Without one, a run repeats to the byte.
-            boot = secrets.randbelow(SEEDS) if endpoint else scenario.seed
+            boot = secrets.randbelow(SEEDS) if self._live else scenario.seed
             self.robot: SimulatedRobot = self.pico or DesktopRobot(scenario, boot, memory, exits)
             self.push(exits.pop_all())
         self.arena = self.robot.arena
@@ -103,9 +105,12 @@ class Simulation(ExitStack):
 
     def obey(self, command: Command) -> None:
         """Run until the robot has carried out one of the client's commands."""
-        self._until(lambda: command.done, command.kind)
+        self.await_answer(command)
         if command.refusal:
             raise command.refusal
+
+    def await_answer(self, command: Command) -> None:
+        self._until(lambda: command.done, command.kind)
 
     def advance(self, ms: float) -> None:
         """Let at least `ms` of the robot's time pass."""
@@ -149,12 +154,12 @@ class Simulation(ExitStack):
         end_ms = arena.time_ms + ms
         events: list[AnyEvent] = []
         while True:
-            now = time.time() if endpoint else self._began + arena.time_ms / 1000
+            now = time.time() if self._live else self._began + arena.time_ms / 1000
+            if arena.food is not self._shown_food:
+                self._shown_food = arena.food
+                events.append(scene(arena, now))
             if arena.time_ms >= self._pose_due_ms:
                 self._pose_due_ms = (arena.time_ms // POSE_MS + 1) * POSE_MS
-                if arena.food is not self._shown_food:
-                    self._shown_food = arena.food
-                    events.append(scene(arena, now))
                 events.append(pose(arena, now))
             if arena.time_ms >= end_ms:
                 return events

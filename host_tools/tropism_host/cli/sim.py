@@ -23,12 +23,13 @@ class Processor(StrEnum):
 
 def sim(
     program: Annotated[str, Argument(help="A program file, or a shipped one such as forager.")] = "forager",
+    watch: Annotated[bool, Option("--watch", help="Watch and steer the run in a browser.")] = False,
     world: Annotated[str, Option(help="A TOML file, or a shipped world such as meadow.")] = "paper",
     minutes: Annotated[
         float | None,
         Option(
             help="Simulated minutes.",
-            show_default=f"{MINUTES}; {PICO_MINUTES} on a Pico; no end with --serial",
+            show_default=f"{MINUTES}; {PICO_MINUTES} on a Pico; no end with --watch or --serial",
         ),
     ] = None,
     seed: Annotated[int, Option(help="The same seed gives the same run.")] = 1,
@@ -49,7 +50,7 @@ def sim(
         str | None,
         Option(metavar="PATH", help="Be a serial device at PATH or socket://127.0.0.1:PORT, for a host."),
     ] = None,
-    speed: Annotated[float | None, Option(help="With --serial: times real time.", show_default="1")] = None,
+    speed: Annotated[float | None, Option(help="With --watch or --serial: times real time.", show_default="1")] = None,
     record: Annotated[Path | None, Option(help="Record the run to this MCAP file.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Let --record replace a file.")] = False,
     page: Annotated[Path, Option(help="Where the HTML page goes.")] = PAGE,
@@ -57,28 +58,29 @@ def sim(
     as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Run a program in the simulated arena, and show what it learned."""
-    if speed is not None and serial is None:
+    paced = watch or serial is not None
+    if speed is not None and not paced:
         raise typer.BadParameter(
-            "it goes with --serial; otherwise the run is as fast as can be.", param_hint="--speed"
+            "it goes with --serial or --watch; otherwise the run is as fast as can be.", param_hint="--speed"
         )
     if speed is not None and not MIN_SPEED <= speed <= MAX_SPEED:
         raise typer.BadParameter(f"it must be from {MIN_SPEED} to {MAX_SPEED}.", param_hint="--speed")
     on_pico = on is Processor.PICO
     if image is not None and not on_pico:
         raise typer.BadParameter("it goes with --on pico.", param_hint="--image")
-    if minutes is None and serial is None:
+    if minutes is None and not paced:
         minutes = PICO_MINUTES if on_pico else MINUTES
 
     from tropism_host.project.policy_names import parse_policy
     from tropism_host.project.programs import find_program
-    from tropism_sim.command import run_sim
+    from tropism_sim.command import run_sim, watch_sim
     from tropism_sim.scenario import Scenario
 
     with redirect_stdout(sys.stderr):  # A user's own policy may print as it loads.
         chosen = None if policy is None else parse_policy(policy)
     scenario = Scenario(find_program(program), world, board, seed, chosen, None, memory, on_pico, image)
-    ended_early = run_sim(
+    ended_early = (watch_sim if watch else run_sim)(
         scenario, minutes, serial, speed or 1, record, overwrite, None if no_page else page, as_json
     )
-    if ended_early and serial is None:
+    if ended_early and not paced:
         raise typer.Exit(INTERRUPTED)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from msgspec import Struct
 from rich.text import Text
@@ -12,9 +12,10 @@ from tropism.chooser import Chooser
 from tropism.errors import TropismError
 from tropism.policies._base import Policy
 from tropism.rng import seeded_words
-from tropism_host.events import AnyEvent, Choice, How, Score, Trial
+from tropism_host.events import AnyEvent, Choice, How, Score, StateInfo, Trial
 from tropism_host.runs.history import History
 from tropism_host.runs.replay import Replay, figures
+from tropism_host.runs.rules import rules as rules_of
 from tropism_host.runs.run_clock import clock_text
 from tropism_host.views.learned import behaviour_table
 from tropism_host.views.terminal import out
@@ -44,18 +45,41 @@ class Explanation(Struct):
     reward: float | None = None
 
 
+class Decision(NamedTuple):
+    """A choice, and all that the robot knew just before it."""
+
+    choice: Choice
+    ms: int
+    info: StateInfo
+    policy: Policy
+    sensors: Mapping[str, float | None]
+
+    @classmethod
+    def before(cls, choice: Choice, replay: Replay) -> Self | None:
+        """Call it before the replay is given `choice`. None if the replay is not in step with the robot."""
+        if not (chooser := replay.in_step(choice)):
+            return None
+        history = replay.history
+        info, sensors = history.states[choice.state].info, history.sense.sensors if history.sense else {}
+        return cls(choice, history.time_of(choice), info, deepcopy(chooser.policy), sensors)
+
+
+def excuse(replay: Replay) -> str:
+    """Why a replay is not in step."""
+    return replay.difference.text if replay.difference else " ".join(replay.obstacles[-1:])
+
+
 def explain(recorded: Iterable[AnyEvent], wanted: str) -> Explanation:
     """`wanted` is a trial's id, or only its number."""
     wanted = wanted.strip().lower()
     replay = Replay()
     matches: list[str] = []
-    found, excuse = None, ""
+    found, why_not = None, ""
     for event in recorded:
         if isinstance(event, Choice) and wanted in (event.id, event.id.partition("-")[2]):
             matches.append(event.id)
-            chooser = replay.in_step(event)
-            found = chooser and _explanation(event, chooser.policy, replay.history)
-            excuse = replay.difference.text if replay.difference else " ".join(replay.obstacles[-1:])
+            decision = Decision.before(event, replay)
+            found, why_not = explain_decision(decision) if decision else None, excuse(replay)
         elif isinstance(event, Trial | Score) and found and event.id == found.trial:
             found.reward = event.reward
         replay.add(event)
@@ -68,7 +92,7 @@ def explain(recorded: Iterable[AnyEvent], wanted: str) -> Explanation:
             f"The recording has no choice of a trial {wanted}. `tropism report --csv` lists them."
         )
     if not found:
-        raise TropismError(f"Trial {matches[0]} cannot be explained. {excuse}")
+        raise TropismError(f"Trial {matches[0]} cannot be explained. {why_not}")
     return found
 
 
@@ -77,29 +101,34 @@ def print_explanation(it: Explanation) -> None:
     out.print(one_line(heading), style="bold")
     out.print(one_line(it.policy))
     if it.clues:
-        out.print(_readings_text("Clues", it.clues))
-    rows = it.behaviours.values()
-    columns = [key for key in it.behaviours[it.behaviour] if any(row[key] is not None for row in rows)]
+        out.print(readings_text("Clues", it.clues))
+    columns, rows = figure_table(it)
     table = behaviour_table(*columns)
-    for name, row in it.behaviours.items():
-        cells = [_cell(column, row[column], it.rewards) for column in columns]
+    for name, cells in rows.items():
         table.add_row(_marked(name, it.behaviour), *cells, style="bold" if name == it.behaviour else None)
     out.print(table, soft_wrap=False)
     out.print(one_line(it.reason))
     for rule in it.rules:
         out.print(_marked(rule, it.rule))
     if it.sensors:
-        out.print(_readings_text("Last readings", it.sensors))
+        out.print(readings_text("Last readings", it.sensors))
     out.print(
         "No reward is on record for it." if it.reward is None else f"It went on to earn {it.reward:.8g}."
     )
+
+
+def figure_table(it: Explanation) -> tuple[list[str], dict[str, list[str]]]:
+    """The headings of the figures that this policy keeps, and each behaviour's cells."""
+    rows = it.behaviours
+    columns = [key for key in rows[it.behaviour] if any(row[key] is not None for row in rows.values())]
+    return columns, {name: [_cell(key, row[key], it.rewards) for key in columns] for name, row in rows.items()}
 
 
 def _marked(text: str, chosen: str | None) -> Text:
     return Text(f"> {one_line(text)}", "bold") if text == chosen else Text(f"  {one_line(text)}")
 
 
-def _readings_text(title: str, readings: Mapping[str, float]) -> str:
+def readings_text(title: str, readings: Mapping[str, float]) -> str:
     return one_line(f"{title}: " + ", ".join(f"{name} {value:.10g}" for name, value in readings.items()))
 
 
@@ -109,14 +138,16 @@ def _cell(column: str, value: Any, rewards: tuple[int, int]) -> str:
     return f"{value:.0%}" if column == "odds" else reward_text(value, rewards)
 
 
-def _explanation(choice: Choice, policy: Policy, history: History) -> Explanation:
-    state, sensors = history.states[choice.state], history.sense.sensors if history.sense else {}
-    readings = state.readings(choice.clues)
+def explain_decision(decision: Decision) -> Explanation:
+    choice, ms, info, policy, sensors = decision
+    names = [known.name for known in info.behaviours]
+    readings = [(choice.clues or {})[name] for name in info.clues]
     beliefs = policy.beliefs(readings) if policy.clues else None  # type: ignore[attr-defined]
     draws = _draws(policy, readings) if choice.how == "policy" else None
-    rules = dict(zip(rule_texts(state.rules, list(state.tallies)), state.rules, strict=True))
+    learned = rules_of(policy, info.clues) if policy.clues else []
+    rules = dict(zip(rule_texts(learned, names), learned, strict=True))
     behaviours = {}
-    for arm, name in enumerate(state.tallies):
+    for arm, name in enumerate(names):
         row = behaviours[name] = figures(policy, arm)
         if beliefs:
             row["estimate"], row["bonus"] = (None if fine is None else fine / 1000 for fine in beliefs[arm])
@@ -126,13 +157,13 @@ def _explanation(choice: Choice, policy: Policy, history: History) -> Explanatio
         row["odds"] = None if draws is None else draws[arm] / _DRAWS
     return Explanation(
         trial=choice.id,
-        seconds=history.time_of(choice) / 1000,
+        seconds=ms / 1000,
         state=choice.state,
         behaviour=choice.behaviour,
         how=choice.how,
         chance=choice.chance,
         policy=repr(policy),
-        rewards=state.info.rewards,
+        rewards=info.rewards,
         sensors={name: value for name, value in sensors.items() if value is not None},
         behaviours=behaviours,
         reason=_reason(choice, behaviours),

@@ -6,12 +6,18 @@ from itertools import cycle
 from tropism_host.runs.history import History
 
 _PALETTE = (
-    "#3b6fd4", "#ee8a1c", "#22a07a", "#9a5fd0", "#e0457b",
-    "#96643c", "#41b6e0", "#1d4f6b", "#a8ab22", "#c9302c",
+    "#3f7be0", "#ee8a1c", "#22a07a", "#9a5fd0", "#e0457b",
+    "#a9744a", "#41b6e0", "#6f7fa8", "#a8ab22", "#c9302c",
 )  # fmt: skip
 OTHER = "#969eaa"
 
 Colours = dict[tuple[str, str], str]
+
+
+def colour_all(history: History) -> Colours:
+    """For a run that is still going, when nobody knows which behaviours will be played most."""
+    keys = [(name, it) for name, state in reversed(history.present_states.items()) for it in state.tallies]
+    return dict(zip(keys, cycle(_PALETTE), strict=False))
 
 
 def choose_colours(history: History) -> Colours:

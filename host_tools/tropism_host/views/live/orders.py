@@ -1,0 +1,74 @@
+"""What a page may ask for. A state or a behaviour is its place in the cast that the page was sent."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Place = Annotated[int, Meta(ge=0)]
+
+
+class _Order(Struct, frozen=True, tag_field="do", tag=str.lower):
+    pass
+
+
+class Stop(_Order, frozen=True):
+    robot: Place | None = None
+    """None is every robot."""
+
+
+class Start(_Order, frozen=True):
+    robot: Place | None = None
+
+
+class Select(_Order, frozen=True):
+    robot: Place
+
+
+class Freeze(_Order, frozen=True):
+    frozen: bool
+
+
+class Force(_Order, frozen=True):
+    state: Place
+    behaviour: Place | None
+
+
+class Judge(_Order, frozen=True):
+    good: bool
+
+
+class Reward(_Order, frozen=True):
+    trial: str
+    reward: float
+
+
+class Explain(_Order, frozen=True):
+    trial: str | None
+
+
+class Pause(_Order, frozen=True):
+    paused: bool
+
+
+class Step(_Order, frozen=True):
+    to_next_trial: bool
+
+
+class Speed(_Order, frozen=True):
+    times: Annotated[float, Meta(ge=0.1, le=10_000)]
+
+
+class Restart(_Order, frozen=True):
+    pass
+
+
+class Move(_Order, frozen=True):
+    kind: Literal["circles", "boxes", "food", "lamps"]
+    """The list of the scene that the thing is in."""
+    index: Place
+    x: float
+    y: float
+
+
+SimulatorOrder = Pause | Step | Speed | Restart | Move
+Order = Stop | Start | Select | Freeze | Force | Judge | Reward | Explain | SimulatorOrder

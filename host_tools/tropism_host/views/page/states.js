@@ -1,0 +1,63 @@
+// The states, with the one in control lit, and each behaviour's mean and interval.
+
+/** `name` may carry classes, as in "div.row.lit". A string among the children can only ever be text. */
+function el(name, ...children) {
+  const [tag, ...classes] = name.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  element.append(...children);
+  return element;
+}
+
+/** Leaves text that is the same alone, so that it can be selected. */
+function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+function swatch(colour) {
+  const dot = el("i.swatch");
+  dot.style.background = colour;
+  return dot;
+}
+
+class BehaviourRow {
+  constructor({ name, colour }) {
+    this.bar = el("div.range", el("i.span"), el("i.mean-dot"));
+    this.mean = el("b.mean");
+    this.trials = el("span.count");
+    this.element = el("div.behaviour", el("span.name", swatch(colour), el("span", name)), this.bar, this.mean, this.trials);
+    this.element.style.setProperty("--colour", colour);
+  }
+
+  /** `figures` are those of drawing.figures. */
+  show({ trials, mean, interval, bar }) {
+    setText(this.mean, mean);
+    setText(this.trials, trials.toLocaleString("en"));
+    this.bar.title = interval && `95% interval: ${interval}`;
+    this.bar.classList.toggle("unknown", !bar);
+    (bar ?? [0.5, 0, 1]).forEach((share, i) => this.bar.style.setProperty(["--mean", "--low", "--high"][i], share));
+  }
+}
+
+class StatesView {
+  constructor(root, cast) {
+    this.cards = cast.map(({ name, rewards, scored, behaviours }) => {
+      const rows = behaviours.map((it) => new BehaviourRow(it)), about = el("span.about");
+      const ends = rewards.map((it) => el("span", String(it)));
+      const scale = el("div.behaviour.headings", el("span"), el("div.ends", ...ends), el("span.mean", "mean"), el("span.count", "trials"));
+      const element = el("article.state", el("h3", el("span", name), about), scale, el("div.rows", ...rows.map((it) => it.element)));
+      element.classList.toggle("unscored", !scored);
+      return { element, about, rows };
+    });
+    this.rows = this.cards.flatMap((card) => card.rows);
+    root.style.setProperty("--names", `${Math.max(6, ...cast.flatMap((it) => it.behaviours.map(({ name }) => name.length))) + 3}ch`);
+    root.replaceChildren(...this.cards.map((card) => card.element));
+  }
+
+  /** `driver` is a behaviour's place in the cast, or -1. */
+  light(driver) {
+    const lit = this.rows[driver];
+    for (const row of this.rows) row.element.classList.toggle("lit", row === lit);
+    for (const card of this.cards) card.element.classList.toggle("lit", card.rows.includes(lit));
+  }
+}

@@ -1,0 +1,46 @@
+"""Noticing that one of a scenario's files has been saved."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from tropism.errors import TropismError
+from tropism_host.files import find_file
+from tropism_host.project.board_files import own_board_file
+from tropism_host.project.imports import Project
+from tropism_sim.arena.world_file import SHIPPED
+from tropism_sim.scenario import Scenario
+
+Stamps = dict[Path, tuple[int, int] | None]
+
+
+class SavedFiles:
+    """The program, all that it imports, the board's file and the world's. Make one before they are read."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        program, board = scenario.path, scenario.board if isinstance(scenario.board, str | Path) else None
+        self._folder = program and program.parent
+        self._paths = {Path(it) for it in (program, board, scenario.world) if it}
+        with suppress(TropismError, OSError):
+            self._paths.add(find_file(scenario.world, "world", SHIPPED, ".toml"))
+            self._paths.update(it.path for it in Project(program, own_board_file(board)).files.values())
+        self._patterns: tuple[str, ...] = ()
+        self._read = self._seen = self._stamps()
+
+    def widen(self) -> None:
+        """After a mistake, the cure may be in a module that was never read, or that does not exist yet."""
+        self._patterns = "*.py", "*/*.py"
+        self._read = self._seen = self._stamps() | self._read
+
+    def changed(self) -> bool:
+        """Only once two looks in a row agree, since an editor may take several steps to save."""
+        before, self._seen = self._seen, self._stamps()
+        return self._read != self._seen == before
+
+    def _stamps(self) -> Stamps:
+        modules = [path for it in self._patterns for path in self._folder.glob(it)] if self._folder else []
+        stamps: Stamps = dict.fromkeys([*self._paths, *modules])
+        for path in stamps:
+            with suppress(OSError):
+                status = path.stat()
+                stamps[path] = status.st_mtime_ns, status.st_size
+        return stamps
