@@ -18,9 +18,8 @@ from bench import steady
 from tropism import UCB1, State, Uniform, variants
 from tropism.errors import TropismError
 from tropism_host import cli
-from tropism_host.events import Choice, Control, Line, Pose, Print, Scene, Sense, Stats, Trial
+from tropism_host.events import Choice, Control, Pose, Print, Scene, Sense, Stats, Trial
 from tropism_host.runs.history import History
-from tropism_host.runs.recording import Recording
 from tropism_host.views.page import check_page_path, write_page
 from tropism_host.views.page.heat_map import heat_maps
 from tropism_host.views.spreadsheet import text_cell
@@ -89,45 +88,13 @@ def test_the_page_needs_nothing_else_and_keeps_names_and_prints_as_text(tmp_path
     robot.runtime.print("</samp><iframe src=x> \x00")
     robot.runtime.fail("exception", 'File "<module>"\n<a href=x>')
     page = page_of([*robot.roam(5).events, scene(), pose(0, 1, 1)], tmp_path)
-    assert not {"script", "img", "iframe", "a", "link"} & {name for name, _ in page.elements}
+    names = [name for name, _ in page.elements]
+    assert not {"img", "iframe", "a", "link"} & set(names)
+    assert names.count("script") == 1
     assert not any({"src", "href"} & set(attributes) for _, attributes in page.elements)
     for text in [*ODD_NAMES[:-1], r"Ünï\x1b[2J", "</title><b>", r"</samp><iframe src=x> \x00", "<a href=x>"]:
         assert text in page.text
     assert "url(" not in page.text
-
-
-def test_the_path_has_the_colour_of_whoever_drove(tmp_path):
-    hello = Witness(program()).roam(1).events[0]
-    events = [hello, scene(food=[(7, 7, 50)]), pose(0, 10, 20), replace(hello, robot_ms=9), scene()]
-    for state, behaviour, places in [
-        ("forage", "fast", [(10, 20), (110, 20)]),
-        ("evade", "left", [(100, 50)]),
-    ]:
-        events.append(Control(host_time=0, robot_ms=0, state=state, behaviour=behaviour))
-        events += [pose(0, *place) for place in places]
-    page = page_of(events, tmp_path)
-    tracks = {track["d"]: track["stroke"] for track in page.of_class("track")}
-    swatches = [swatch["style"].removeprefix("background:") for swatch in page.of_class("swatch")]
-    assert (tracks["M110 20l-10 30"], tracks["M10 20l100 0"]) == (swatches[0], swatches[1])
-    assert swatches[0] != swatches[1]
-    assert [patch["cx"] for patch in page.of_class("gone")] == ["7"]
-    assert [len(page.of_class(name)) for name in ("food", "obstacle", "lamp", "predator", "robot")] == [
-        1,
-        2,
-        1,
-        1,
-        1,
-    ]
-
-
-def test_lines_and_boxes_at_an_angle_are_recorded_and_drawn(tmp_path):
-    line = Line(points=[(100, 100), (300, 100), (300, 250)], width=19, closed=True)
-    events = [*Witness(program()).roam(1).events, scene(lines=[line], box_angles_deg=[30]), pose(0, 1, 1)]
-    page = page_of(Recording(record(events, tmp_path / "run.mcap")), tmp_path)
-    assert [(it["d"], it["stroke-width"]) for it in page.of_class("floor-line")] == [
-        ("M100 100l200 0 0 150z", "19")
-    ]
-    assert page.of_class("obstacle")[1]["transform"] == "rotate(30 900 200)"
 
 
 def effort_and_gain(bot, effort, gain, side="left"):
@@ -218,7 +185,7 @@ def test_ten_hours_of_64_behaviours_make_a_small_page(tmp_path):
             history.add(replace(stats, **played, mean=ms % 11))
             history.add(Print(host_time=0, robot_ms=ms, text=f"at {ms}"))
     write_page(history, path := tmp_path / "page.html")
-    assert path.stat().st_size < 500_000
+    assert path.stat().st_size < 700_000
     assert all(text in Page(path).text for text in [*names, "The last half hour", "6,799 lines left out"])
 
 

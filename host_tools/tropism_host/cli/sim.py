@@ -50,7 +50,9 @@ def sim(
         str | None,
         Option(metavar="PATH", help="Be a serial device at PATH or socket://127.0.0.1:PORT, for a host."),
     ] = None,
-    speed: Annotated[float | None, Option(help="With --watch or --serial: times real time.", show_default="1")] = None,
+    speed: Annotated[
+        float | None, Option(help="With --watch or --serial: times real time.", show_default="1")
+    ] = None,
     record: Annotated[Path | None, Option(help="Record the run to this MCAP file.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Let --record replace a file.")] = False,
     page: Annotated[Path, Option(help="Where the HTML page goes.")] = PAGE,

@@ -13,7 +13,6 @@ from tropism.errors import TropismError
 from tropism.policies._base import Policy
 from tropism.rng import seeded_words
 from tropism_host.events import AnyEvent, Choice, How, Score, StateInfo, Trial
-from tropism_host.runs.history import History
 from tropism_host.runs.replay import Replay, figures
 from tropism_host.runs.rules import rules as rules_of
 from tropism_host.runs.run_clock import clock_text
@@ -121,7 +120,9 @@ def figure_table(it: Explanation) -> tuple[list[str], dict[str, list[str]]]:
     """The headings of the figures that this policy keeps, and each behaviour's cells."""
     rows = it.behaviours
     columns = [key for key in rows[it.behaviour] if any(row[key] is not None for row in rows.values())]
-    return columns, {name: [_cell(key, row[key], it.rewards) for key in columns] for name, row in rows.items()}
+    return columns, {
+        name: [_cell(key, row[key], it.rewards) for key in columns] for name, row in rows.items()
+    }
 
 
 def _marked(text: str, chosen: str | None) -> Text:

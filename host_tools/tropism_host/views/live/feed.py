@@ -162,8 +162,9 @@ class Feed:
 
     def _conclusions(self, name: str, state: StateHistory) -> Json:
         """The latest that are ready. Rules about clues take a while to find."""
-        subject, (known, work) = (self.edition, state.scored, state.recent_from), self._concluding.get(
-            name, (None, None)
+        subject, (known, work) = (
+            (self.edition, state.scored, state.recent_from),
+            self._concluding.get(name, (None, None)),
         )
         if work is None or work.done():
             self._concluded[name] = work.result() if work else {"best": None, "conclusions": []}

@@ -28,6 +28,7 @@ function order(what, details = {}) {
 
 function receive(news) {
   heardAt = performance.now();
+  sendMove();
   Object.assign(page, news);
   if (news.cast) setCast(news.cast);
   if (news.scene) setScene(news.scene);
@@ -234,7 +235,7 @@ function showSimulator({ paused, speed, reached, mistake, warnings }) {
 // The arena. Poses come five to a second of the robot's time, and the picture glides after the latest.
 
 const poses = [], hint = el("span.hint");
-let chased = 0, playhead = 0, drawnAt = 0, grip = null;
+let chased = 0, playhead = 0, drawnAt = 0, grip = null, move = null;
 
 function setScene(scene) {
   find("#world").hidden = false;
@@ -270,9 +271,15 @@ function glide(now) {
   requestAnimationFrame(glide);
 }
 
+/** Once for each frame from the server, however fast the pointer reports: each move is a scene to record. */
+function sendMove() {
+  if (move) order("move", move);
+  move = null;
+}
+
 function point(event) {
   const [x, y] = arena.pointOf(event);
-  if (grip) return order("move", { kind: grip.kind, index: grip.index, x: x + grip.across, y: y + grip.up });
+  if (grip) return void (move = { kind: grip.kind, index: grip.index, x: x + grip.across, y: y + grip.up });
   arena.picked = arena.thingAt(x, y);
   arena.canvas.style.cursor = arena.picked ? "grab" : "";
   arena.redraw();
@@ -286,6 +293,7 @@ arena.canvas.onpointerdown = (event) => {
   if (grip) arena.canvas.setPointerCapture(event.pointerId);
 };
 arena.canvas.onlostpointercapture = arena.canvas.onpointerleave = () => {
+  sendMove();
   grip = arena.picked = null;
   arena.redraw();
 };

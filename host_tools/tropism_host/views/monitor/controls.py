@@ -3,20 +3,38 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Protocol
 
 from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Hello, Lost, Trial
-from tropism_host.link.session import Say, Session
+from tropism_host.link.session import Say
 from tropism_host.runs.history import History
 from tropism_host.runs.state_history import StateHistory
 
 _REJOIN_S = 5.0
 
 
+class Commands(Protocol):
+    """A `Session`, or its like for a simulated robot."""
+
+    @property
+    def trouble(self) -> str | None: ...
+
+    def start(self) -> None: ...
+
+    def stop(self) -> None: ...
+
+    def force(self, state: str, behaviour: str | None) -> None: ...
+
+    def freeze(self, frozen: bool = True) -> None: ...
+
+    def reward(self, trial: Trial | str, reward: float, patience: float = 0) -> bool: ...
+
+
 class Controls:
     """Commands go in the order of their keys, but a stop overtakes them all."""
 
-    def __init__(self, session: Session, history: History, say: Say) -> None:
+    def __init__(self, session: Commands, history: History, say: Say) -> None:
         self.held: dict[str, bool] = {}
         """By state, whether its running trial is good. The robot takes no reward until it has ended."""
         self._session = session

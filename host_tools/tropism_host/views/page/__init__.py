@@ -6,10 +6,10 @@ from xml.etree.ElementTree import tostring
 from tropism_host.files import check_output, write_file
 from tropism_host.runs.history import History
 from tropism_host.runs.recording import starts_with
-from tropism_host.views.page.document import document
-from tropism_host.views.page.playback import playback_section
 from tropism_host.views.page.colours import choose_colours
+from tropism_host.views.page.document import document
 from tropism_host.views.page.markup import tag
+from tropism_host.views.page.playback import playback_section
 from tropism_host.views.page.sections import log_section, masthead, state_section
 
 _MARK = "<!DOCTYPE html><!-- Made by Tropism, which may write over this file. -->"

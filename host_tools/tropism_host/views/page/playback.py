@@ -10,11 +10,11 @@ from xml.etree.ElementTree import Element
 import msgspec
 from msgspec.structs import replace
 
+import tropism_host.views.page.drawing as drawing
 from tropism_host.events import BehaviourInfo, StateInfo
 from tropism_host.runs.history import History
 from tropism_host.runs.run_clock import clock_text
 from tropism_host.runs.state_history import StateHistory
-import tropism_host.views.page.drawing as drawing
 from tropism_host.views.page.colours import Colours
 from tropism_host.views.page.drawing import Json
 from tropism_host.views.page.markup import tag
