@@ -23,7 +23,7 @@ def drag(arena: Arena, move: Move) -> None:
         x_mm=min(max(round(move.x), across), world.width_mm - across),
         y_mm=min(max(round(move.y), up), world.height_mm - up),
     )
-    bodies = [(arena.body.x_mm, arena.body.y_mm, arena.chassis.radius_mm)]
+    bodies: list[tuple[float, float, float]] = [(arena.body.x_mm, arena.body.y_mm, arena.chassis.radius_mm)]
     bodies += [(*hunter.body.position, hunter.predator.radius_mm) for hunter in arena.hunters]
     if isinstance(moved, Post | Box) and any(moved.distance(x, y) < radius for x, y, radius in bodies):
         return

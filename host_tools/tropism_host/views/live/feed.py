@@ -3,6 +3,7 @@
 import threading
 import time
 from collections import deque
+from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import count
 
@@ -194,7 +195,7 @@ def _reasons(decision: Decision | str) -> Json:
         return {"reason": plain(f"This choice cannot be explained. {decision}")}
     it = explain_decision(decision)
     columns, rows = figure_table(it)
-    readings = {"Clues": it.clues, "Last readings": it.sensors}
+    readings: dict[str, Mapping[str, float]] = {"Clues": it.clues, "Last readings": it.sensors}
     return {
         "reason": one_line(it.reason),
         "table": [["behaviour", *columns], *([one_line(name), *cells] for name, cells in rows.items())],

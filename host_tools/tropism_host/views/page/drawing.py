@@ -1,6 +1,7 @@
 """A history as the data that arena.js and states.js draw, whether live or played back."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -62,7 +63,7 @@ def scenery(scene: Scene) -> Json:
 def poses(track: Track, chosen: slice, states: States) -> Json:
     """In columns. Those that change smoothly are given as differences, which compress well."""
     places = parts(states)
-    smooth = {
+    smooth: dict[str, Sequence[float]] = {
         "ms": track.ms[chosen],
         "x": track.x[chosen],
         "y": track.y[chosen],
