@@ -21,7 +21,7 @@ STATES = [
     State("leave", [dart_away], when=dazzled, trial_ms=6000),
     State(
         "seek",
-        variants(seek_light, effort=(40, 70), gain=(10, 60, 2000)),
+        variants(seek_light, effort=(40, 70), gain=(-50, 10, 100)),
         until=dazzled,
         trial_ms=15_000,
         reward=Total(lambda bot: -1),  # Every tick costs a point, and there are 50 in a second.
