@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 class Learner:
     """`await_host` is handed the learner when its trial has ended and needs a host's reward."""
 
+    received: "list[list[int]] | None" = None
+    """For each arm, of other robots' trials in this boot: their count, their total, and then their runs."""
+
     def __init__(
         self,
         state: "State",
@@ -26,7 +29,7 @@ class Learner:
         clues: "Clues | None",
         bot: "Bot",
         journal: "Journal",
-        await_host: "Callable[[Learner], None]",
+        await_host: "Callable[[Learner], None] | None",
     ) -> None:
         self.state = state
         self.name = state.name
@@ -35,6 +38,8 @@ class Learner:
         self.is_timeless = state.reward is None and state.until is None
         """With nothing to score or to wait for, the end of a trial means nothing."""
         self.names = [name for name, _ in state.behaviours]
+        self.played = [0, 0] * len(self.names)
+        """For each arm, the count and the total of the rewards that it has earned in this boot."""
         self.chooser = chooser
         self.policy = chooser.policy
         self._clues = clues
@@ -110,6 +115,9 @@ class Learner:
 
     def learn(self, arm: int, how: str, fine: int, readings: "Readings" = None) -> None:
         """Credit a reward, in thousandths, to a trial that was chosen in the way `how`."""
+        if "frozen" not in how:
+            self.played[2 * arm] += 1
+            self.played[2 * arm + 1] += fine
         if self.chooser.learn(arm, how, fine, readings):
             self._journal.add("change", self.name)
 
@@ -121,7 +129,7 @@ class Learner:
 
     def _score(self) -> None:
         kind = self._kind
-        if kind == "host":
+        if kind == "host" and self._await_host:
             self._await_host(self)
             self._end("waiting", None)
         elif kind == "none":

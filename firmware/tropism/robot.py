@@ -5,34 +5,37 @@ from tropism.bot import Bot
 from tropism.errors import Refusal, traceback_text
 from tropism.guard import Guard
 from tropism.link.journal import Journal
-from tropism.link.pending import PendingTrials
 from tropism.native import const
 from tropism.rng import derive
 from tropism.storage.fault import Fault
-from tropism.storage.memory import Memory
+from tropism.storage.memory import Memory, matched_fingerprints
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from typing import Any
 
     from tropism.interfaces import Board
+    from tropism.sharing import Sharing
     from tropism.state import State
 
 _MAX_DETAIL = const(800)
 
 
 class Robot:
+    sharing: "Sharing | None" = None
+
     def __init__(
         self,
         states: "Sequence[State] | None",
         board: "Board",
         seed: int,
+        boot: int,
         memory: "str | None",
         cause: "str | None",
         fingerprints: "Any",
     ) -> None:
-        from tropism.startup.learners import make_learners
+        from tropism.startup.learners import make_learners, name_origin
 
         self.board = board
         self.seed = seed
@@ -44,20 +47,23 @@ class Robot:
         self.reaction_us = self.missed_ticks = 0
         self.guard = Guard(board)
         self.journal = Journal()
-        self.pending = PendingTrials(self.journal)
         self.fault = Fault(cause)
         self.bot = bot = Bot(board.sensors, derive(seed, 0), board.outputs)
         self._has_battery = board.low_battery_mv > 0 and "battery_mv" in board.sensors
         board.tend(bot, False)
         board.sense(bot)
         bot.wake()
-        self.learners = [] if states is None else make_learners(states, seed, bot, self.journal, self.pending)
+        self.learners, self.pending = make_learners(states, seed, bot, self.journal)
         self.arbiter = Arbiter(self.learners, bot)
         self.memory = (
             Memory(memory, self.learners, self.journal, self.pending, fingerprints)
             if memory and states
             else None
         )
+        self.fingerprints = (
+            self.memory.fingerprints if self.memory else matched_fingerprints(fingerprints, self.learners)
+        )
+        self.journal.origin = name_origin(seed, boot, self.learners)
 
     def start(self, reason: str = "host") -> None:
         """Raises Refusal if the robot cannot run."""
@@ -89,6 +95,16 @@ class Robot:
         """Stop, and keep the cause for the next host."""
         self.guard.stop()
         self._wind_down(reason, detail[-_MAX_DETAIL:])
+
+    def pause_for(self, job: "Callable[..., Any]", *arguments: object) -> "Any":
+        """Do what may take longer than a tick, with the motors off and the trials' clocks still."""
+        self.guard.halt()
+        self.board.watch(False)
+        self._paused = True
+        try:
+            return job(*arguments)
+        finally:
+            self.board.watch(self.running)
 
     def _wind_down(self, reason: str, fault: "str | None") -> None:
         was_running, self.running = self.running, False

@@ -37,7 +37,7 @@ class Runtime(Robot):
         cause: "str | None" = None,
         fingerprints: "Any" = None,
     ) -> None:
-        super().__init__(states, board, seed, memory, cause, fingerprints)
+        super().__init__(states, board, seed, boot, memory, cause, fingerprints)
         self._chores_in_ms = 0
         self.link = Link(self, boot_name(boot), board.port, Commands(self), "host")
         self.wireless: Wireless | None = None
@@ -86,22 +86,21 @@ class Runtime(Robot):
         self._chores_in_ms -= elapsed_ms
         if self._chores_in_ms <= 0:
             self._chores_in_ms = _CHORES_MS if self.board.collect() else 0
-            self.pending.expire()
+            if self.pending:
+                self.pending.expire()
         self.link.serve(elapsed_ms)
         if self.wireless:
             self.wireless.serve(elapsed_ms)
+        if self.sharing:
+            self.sharing.serve()
         self.journal.now_ms = (self.journal.now_ms + elapsed_ms) & CLOCK_MASK
         if self.memory is not None and self.memory.is_due(elapsed_ms, self.running, self.arbiter):
             # Interrupts are off while flash is erased, so nothing could stop a motor or feed the watchdog.
-            self.guard.halt()
-            self.board.watch(False)
-            self._paused = True
-            self.memory.save()
+            self.pause_for(self.memory.save)
             # A stop that came during the pause must not wait until the wheels have turned again.
-            self.link.catch_up()
+            self.pause_for(self.link.catch_up)
             if self.wireless:
-                self.wireless.catch_up()
-            self.board.watch(self.running)
+                self.pause_for(self.wireless.catch_up)
             if self.running and self.board.tend(self.bot, True):
                 self.stop("button")
 

@@ -31,6 +31,10 @@ class BehaviourInfo(Struct, frozen=True):
     name: str
     row: list[int]
     """Tries, scored trials, their total reward in thousandths, then the policy's own words."""
+    played: tuple[int, int] = (0, 0)
+    """Of the scored trials, those that it played itself in this boot: their count and total."""
+    code: int | None = None
+    """Its fingerprint, if the robot knows that."""
 
     @property
     def tries(self) -> int:
@@ -60,6 +64,8 @@ class StateInfo(Struct, frozen=True):
     """How often the policy has noticed the world change, in all that it remembers."""
     behaviours: list[BehaviourInfo]
     clues: list[str] = []
+    reward_code: int | None = None
+    clue_code: int | None = None
 
 
 class Fault(Struct, frozen=True):
@@ -85,6 +91,8 @@ class Hello(Event, frozen=True, kw_only=True):
     notes: list[str]
     fault: Fault | None
     """Why the robot last stopped against its will, if no host has started it since."""
+    origin: int | None = None
+    """Marks this boot's trials when they are shared. None for a robot that is too old to share."""
 
 
 class Started(Entry, frozen=True, kw_only=True):
@@ -142,6 +150,25 @@ class Score(Entry, frozen=True, kw_only=True):
     reward: float | None
     clues: dict[str, int] | None = None
     """As in its `Choice`."""
+
+
+class Shared(Entry, frozen=True, kw_only=True):
+    """The robot has learned from another's trial: the `count`th of this behaviour on the robot `origin`."""
+
+    state: str
+    behaviour: str
+    origin: int
+    count: int
+    reward: float
+    clues: dict[str, int] | None = None
+
+
+class Unshared(Entry, frozen=True, kw_only=True):
+    """A state has dropped what it was given in this boot. By behaviour, with totals in thousandths."""
+
+    state: str
+    trials: list[int]
+    totals: list[int]
 
 
 class Change(Entry, frozen=True, kw_only=True):
@@ -268,5 +295,5 @@ class Pose(Event, frozen=True, kw_only=True):
     """The places in the scene's `food` of the patches that have yet to grow back."""
 
 
-AnyEntry = Started | Stopped | Choice | Trial | Score | Change | Freeze | Force | Saved | Note
+AnyEntry = Started | Stopped | Choice | Trial | Score | Shared | Unshared | Change | Freeze | Force | Saved | Note
 AnyEvent = Hello | AnyEntry | Lost | Control | Sense | Stats | Health | Print | Scene | Pose

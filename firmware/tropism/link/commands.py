@@ -9,6 +9,13 @@ if TYPE_CHECKING:
     from tropism.robot import Robot
 
 _ARGUMENTS = {"start": 0, "freeze": 1, "force": 2, "reward": 2}
+_SHARING = ("share", "unshare")
+
+
+def _load_sharing(robot: "Robot") -> object:
+    from tropism.sharing import Sharing
+
+    return Sharing(robot)
 
 
 class Commands:
@@ -26,10 +33,12 @@ class Commands:
             if kind == "stop":  # whoever sends it, and whenever
                 robot.stop(host)
                 self.newest, self._newest_stop = max(self.newest, command), max(self._newest_stop, command)
-            elif _ARGUMENTS.get(kind) != len(arguments):
+            elif _ARGUMENTS.get(kind) != len(arguments) and kind not in _SHARING:
                 raise Refusal("command", "no such command")
             elif not for_this_boot:
                 raise Refusal("rebooted", "that is from before the robot's last reboot")
+            elif kind in _SHARING:
+                repeated = self._share(kind, arguments)
             else:
                 self.newest = max(self.newest, command)
                 if kind == "reward":
@@ -44,7 +53,21 @@ class Commands:
         for learner in self._robot.learners:
             if learner.in_trial and learner.number == number:
                 raise Refusal("running", "the trial has not ended yet")
-        return self._robot.pending.credit(number, reward, command)
+        pending = self._robot.pending
+        if pending and (claim := pending.find(number)):
+            return pending.credit(claim, reward, command)
+        if not 0 < number <= self._robot.journal.trials:
+            raise Refusal("unknown", "there is no such trial")
+        raise Refusal("expired", "the trial has expired, was abandoned, or is scored on the robot")
+
+    def _share(self, kind: str, arguments: "list[int]") -> bool:
+        robot = self._robot
+        if robot.sharing is None:
+            try:
+                robot.sharing = robot.pause_for(_load_sharing, robot)
+            except MemoryError:
+                raise Refusal("memory", "too little RAM is left to share")
+        return robot.sharing.accept(kind, arguments)
 
     def _order(self, command: int, kind: str, arguments: "list[int]", host: str) -> bool:
         """Orders count only in sequence, so that a delayed start never undoes a stop."""

@@ -50,9 +50,14 @@ class PendingTrials:
             claim.watched = True
         self._unseen = 0
 
-    def credit(self, number: int, reward: int, command: int) -> bool:
+    def find(self, number: int) -> "_Claim | None":
+        for claim in self._claims:
+            if claim.number == number:
+                return claim
+        return None
+
+    def credit(self, claim: _Claim, reward: int, command: int) -> bool:
         """Take the host's reward. True if an earlier command had already given it."""
-        claim = self._find(number)
         low, high = claim.learner.state.rewards
         if not low <= reward <= high:
             raise Refusal("range", "%d is outside the state's rewards, %d to %d" % (reward, low, high))
@@ -84,14 +89,6 @@ class PendingTrials:
             and (claim.learner, claim.arm, claim.closed, claim.watched) == (learner, arm, False, True)
             and "frozen" not in claim.how
         ]
-
-    def _find(self, number: int) -> _Claim:
-        for claim in self._claims:
-            if claim.number == number:
-                return claim
-        if not 0 < number <= self._journal.trials:
-            raise Refusal("unknown", "there is no such trial")
-        raise Refusal("expired", "the trial has expired, was abandoned, or is scored on the robot")
 
     def _give_up(self, claim: _Claim) -> None:
         if not claim.closed:

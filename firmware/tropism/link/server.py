@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from tropism.link.commands import Commands
     from tropism.robot import Robot
 
-MAX_COMMAND = const(128)
+MAX_COMMAND = const(256)
 _MAX_FIELD = const(0x3FFFFFFF)
 _MAX_ROUNDS = const(200)
 _MAX_REPLIES = const(8)
@@ -117,16 +117,20 @@ class Link:
         except ValueError:
             self._damaged += 1
             return
-        if not fields or not all(type(field) is int and abs(field) <= _MAX_FIELD for field in fields):
+        pending = self._robot.pending
+        any_size = kind == "share"  # for totals and clues
+        if not fields or not all(type(it) is int and (any_size or abs(it) <= _MAX_FIELD) for it in fields):
             self._damaged += 1
             if kind == "stop":
                 self._robot.stop(self._host)
         elif kind == "listen":
-            self._robot.pending.hear_teacher()
+            if pending:
+                pending.hear_teacher()
         elif kind == "describe" and len(fields) == 2:
             self._robot.fault.told = True
             if fields[0] != self._request:
-                self._robot.pending.meet_host()
+                if pending:
+                    pending.meet_host()
                 self.greet(fields[0])
             elif self._part >= len(self._description):  # or an impatient host would rewind it for ever
                 self._part = max(0, fields[1])

@@ -34,20 +34,23 @@ class Telemetry:
         board, journal = robot.board, robot.journal
         self._updates = [-1] * len(robot.learners)  # whoever asks has yet to see any statistics
         head = ("robot", journal.newest, journal.now_ms, __version__, board.name, robot.seed, board.tick_ms)
-        parts: list[Message] = [head + (board.sensors, robot.running, newest_command)]
+        parts: list[Message] = [head + (board.sensors, robot.running, newest_command, journal.origin)]
         for learner in robot.learners:
             state, policy = learner.state, learner.policy
             shared, rows = policy.dump()
             rules = (state.name, state.trial_ms, state.rewards, state.reward_kind(), state.missing)
             orders = (learner.forced_name(), learner.chooser.frozen, policy.changes())
-            clues = ([name for name, _ in state.clues],) if state.clues else ()
+            codes, reward_code, clue_code = robot.fingerprints.get(learner.name, (None, None, None))
+            clues = ([name for name, _ in state.clues], reward_code, clue_code)
             parts.append(
                 ("state",) + rules + (policy.name, policy.settings(), shared[:_WORDS]) + orders + clues
             )
             parts += [
                 ("shared", shared[first : first + _WORDS]) for first in range(_WORDS, len(shared), _WORDS)
             ]
-            parts += [("behaviour", name, row) for name, row in zip(learner.names, rows)]
+            for arm, name in enumerate(learner.names):
+                played = learner.played[2 * arm : 2 * arm + 2]
+                parts.append(("behaviour", name, rows[arm], played, codes and codes[arm]))
         parts += [("note", note) for note in robot.notes + (robot.memory.notes if robot.memory else [])]
         if robot.fault.cause:
             parts.append(("fault",) + robot.fault.cause)
@@ -108,8 +111,9 @@ class Telemetry:
     def _health(self, damaged: int, dropped: int) -> "Message":
         robot = self._robot
         reaction_us, robot.reaction_us = robot.reaction_us, 0
+        unanswered = robot.pending.unanswered if robot.pending else 0
         return (
             ("health", robot.journal.now_ms, robot.journal.newest, robot.running)
             + self._control()
-            + (reaction_us, robot.missed_ticks, damaged, dropped, robot.pending.unanswered)
+            + (reaction_us, robot.missed_ticks, damaged, dropped, unanswered)
         )

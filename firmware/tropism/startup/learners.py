@@ -21,8 +21,15 @@ if TYPE_CHECKING:
 
 
 def make_learners(
-    states: object, seed: int, bot: "Bot", journal: "Journal", pending: "PendingTrials"
-) -> "list[Learner]":
+    states: object, seed: int, bot: "Bot", journal: "Journal"
+) -> "tuple[list[Learner], PendingTrials | None]":
+    """Only a program that a host teaches has pending trials."""
+    checked = [] if states is None else check_program(states, bot)
+    pending = None
+    if any(state.reward_kind() == "host" for state in checked):
+        from tropism.link.pending import PendingTrials
+
+        pending = PendingTrials(journal)
     return [
         Learner(
             state,
@@ -30,10 +37,18 @@ def make_learners(
             _make_clues(state),
             bot,
             journal,
-            pending.expect,
+            pending and pending.expect,
         )
-        for index, state in enumerate(check_program(states, bot))
-    ]
+        for index, state in enumerate(checked)
+    ], pending
+
+
+def name_origin(seed: int, boot: int, learners: "list[Learner]") -> int:
+    """A simulation repeats its seed and boot, so what has been learned so far has a say."""
+    origin = derive(seed, boot)
+    for learner in learners:
+        origin = derive(origin, sum(learner.policy.count(arm) for arm in range(len(learner.names))))
+    return origin
 
 
 def _make_clues(state: "State") -> "Clues | None":

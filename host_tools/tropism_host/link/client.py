@@ -20,6 +20,7 @@ _MAX_NUMBER = 2**30 - 1
 _MAX_ID_DIGITS = 9
 _MAX_BACK_OFF_S = 0.2  # a noisy line needs many tries
 _LISTEN_EVERY_S = 1.0
+_SHARE_PATIENCE_S = 1.0  # they come in bursts, and are in no hurry
 _LISTEN = 1  # older robots refuse `listen` under this number, so no command takes it
 
 
@@ -43,6 +44,8 @@ class Command:
     arguments: tuple[int, ...]
     unanswered: dict[int, str] = field(default_factory=dict)
     """The boot that each of its frames names, by their numbers."""
+    patience: float = 0.0
+    """If set, it waits this long for its answer, and has no place in the order of commands."""
     refusal: Refused | None = None
     repeated: bool = False
     """Whether the trial had been given the same reward before."""
@@ -163,6 +166,13 @@ class Client:
     def freeze(self, frozen: bool = True) -> Command:
         return self._add("freeze", [self.known().boot], int(frozen))
 
+    def share(self, state: int, arm: int, *trial: int) -> Command:
+        """Another robot's trial, with the fields that docs/protocol.md gives."""
+        return self._add_lasting("share", state, arm, *trial)
+
+    def unshare(self, state: int) -> Command:
+        return self._add_lasting("unshare", state)
+
     def cancel(self, command: Command) -> None:
         """Send it no more. It may have been carried out all the same."""
         command.unanswered.clear()
@@ -172,6 +182,12 @@ class Client:
         for earlier in self._commands:
             earlier.outdated |= earlier.kind == kind != "start" and earlier.arguments[:-1] == arguments[:-1]
         command = Command(kind, arguments, {self._next_number(): boot for boot in boots})
+        self._commands.append(command)
+        return command
+
+    def _add_lasting(self, kind: str, *arguments: int) -> Command:
+        """One that no other command can overtake."""
+        command = Command(kind, arguments, {self._next_number(): self.known().boot}, _SHARE_PATIENCE_S)
         self._commands.append(command)
         return command
 
@@ -192,7 +208,7 @@ class Client:
 
     def _due_commands(self, now: float) -> list[tuple[str, tuple[object, ...]]]:
         for command in self._commands:
-            if command.done and command.tries:
+            if command.done and command.tries and not command.patience:
                 # Quick to fall and slow to rise: a slow answer is more often a lost line than a slow one.
                 self._round_trip = max(0.001, min(now - command.first_sent, 1.25 * self._round_trip))
         self._commands = [command for command in self._commands if not command.done]
@@ -203,7 +219,8 @@ class Client:
             if now >= command.due:
                 command.first_sent = command.first_sent if command.tries else now
                 back_off = min((now - command.first_sent) / 2, _MAX_BACK_OFF_S)
-                command.tries, command.due = command.tries + 1, now + max(self._patience(), back_off)
+                command.tries += 1
+                command.due = now + max(self._patience(), back_off, command.patience)
                 for number, boot in command.unanswered.items():
                     messages.append((boot, (command.kind, number, *command.arguments)))
         return messages
@@ -245,7 +262,8 @@ class Client:
     def _overtaken_by(self, command: Command, reply: dict[str, Any]) -> int | None:
         """The number to go past, if another host has used this command's number or higher ones."""
         taken = reply.get("repeated") and command.tries == 1
-        if command.kind == "reward" or command.outdated or not (taken or reply.get("code") == "stale"):
+        in_order = command.kind != "reward" and not command.patience
+        if not in_order or command.outdated or not (taken or reply.get("code") == "stale"):
             return None
         # An older robot does not say how far the numbers have got.
         newest: int = reply.get("newest_command") or reply["command"] * (1 if taken else 2)

@@ -137,8 +137,11 @@ class Decoder:
         named["host_time"] = timeline.host_time(robot_ms)
         if "id" in named:
             named["id"] = f"{hello.boot}-{named['id']}"
+        if "clues" in named:
             names = next((state.clues for state in hello.states if state.name == named["state"]), [])
             named["clues"] = dict(zip(names, named["clues"], strict=False)) or None
+        if kind == "shared" and named["reward"] is None:
+            raise ValueError("no reward")
         if kind == "sense":
             readings = [value if isinstance(value, (int, float)) else None for value in named["sensors"]]
             named["sensors"] = dict(zip(hello.sensors, readings, strict=True))

@@ -46,6 +46,7 @@ _ENTRY = {"number": Whole, "robot_ms": Whole}
 _REPORT = {"robot_ms": Whole, "number": Whole}
 _TRIAL = _ENTRY | {"id": Whole, "state": str, "behaviour": str, "how": How}
 _CLUES = {"clues": (list[int], ())}
+_SOURCE = {"state": str, "behaviour": str, "origin": Whole, "count": Whole}
 _LEADER = {"state": str | None, "behaviour": str | None}
 _TALLY = {"state": str, "behaviour": str, "tries": Whole, "trials": Whole}
 _TROUBLES = dict.fromkeys(["missed_ticks", "damaged_to_robot", "dropped_by_robot", "unanswered"], Whole)
@@ -56,6 +57,8 @@ FRAMES = {
     "choose": Frame(events.Choice, **_TRIAL, chance=Whole | None, **_CLUES),
     "trial": Frame(events.Trial, **_TRIAL, span_ms=Whole, outcome=Outcome, reward=Fine, **_CLUES),
     "score": Frame(events.Score, **_TRIAL, source=Literal["host", "unanswered"], reward=Fine, **_CLUES),
+    "shared": Frame(events.Shared, **_ENTRY, **_SOURCE, reward=Fine, **_CLUES),
+    "unshared": Frame(events.Unshared, **_ENTRY, state=str, trials=list[Whole], totals=list[int]),
     "change": Frame(events.Change, **_ENTRY, state=str),
     "freeze": Frame(events.Freeze, **_ENTRY, frozen=bool),
     "force": Frame(events.Force, **_ENTRY, state=str, behaviour=str | None),
@@ -74,12 +77,14 @@ _BUILD = {"version": str, "board": str, "seed": int, "tick_ms": Whole, "sensors"
 _RULES = {"trial_ms": Whole, "rewards": tuple[int, int], "reward_kind": RewardKind, "missing": int | None}
 _POLICY = {"policy": str, "settings": dict[str, Any], "shared": list[int]}
 _ORDERS = {"forced": str | None, "frozen": bool}
+_CODES = {"reward_code": (int, None), "clue_code": (int, None)}
+_OWN = {"played": (tuple[Whole, int], (0, 0)), "code": (int, None)}
 
 _PARTS = {
-    "robot": Frame(**_ENTRY, **_BUILD, running=bool, newest_command=Whole),
-    "state": Frame(name=str, **_RULES, **_POLICY, **_ORDERS, changes=int, clues=(list[str], ())),
+    "robot": Frame(**_ENTRY, **_BUILD, running=bool, newest_command=Whole, origin=(Whole, None)),
+    "state": Frame(name=str, **_RULES, **_POLICY, **_ORDERS, changes=int, clues=(list[str], ()), **_CODES),
     "shared": Frame(more=list[int]),
-    "behaviour": Frame(name=str, row=Annotated[list[int], Meta(min_length=3)]),
+    "behaviour": Frame(name=str, row=Annotated[list[int], Meta(min_length=3)], **_OWN),
     "note": Frame(text=str),
     "fault": Frame(reason=str, detail=str),
 }

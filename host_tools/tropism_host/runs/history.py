@@ -124,6 +124,8 @@ class History:
                 self._add_stats(self.states[event.state], event, ms)
             case Choice() | Trial() | Score() if event.state in self.states:
                 self._add_trial(self.states[event.state], event, ms)
+            case events.Shared() if event.state in self.states:
+                self.states[event.state].credit(event.behaviour, event.reward, event.clues, shared=True)
             case events.Print():
                 self.prints.add(ms, event)
             case _ if is_news(event):
@@ -159,6 +161,7 @@ class History:
             "policies": {name: state.info.policy for name, state in states},
             "seconds": self.duration_ms / 1000,
             "remembered": {name: state.remembered for name, state in states if state.remembered},
+            "shared": {name: state.shared for name, state in states if state.shared},
             **{key: dict(self.outcomes(key)) for key in ("clamped", "unanswered", "waiting", "abandoned")},
             "changes": {name: [ms / 1000 for ms in state.changes] for name, state in states if state.changes},
             "reboots": len(self.reboots),
@@ -198,6 +201,8 @@ class History:
             case events.Change() if state := self.states.get(event.state):
                 self._append(state.changes, ms)
                 state.start_afresh(ms, state.known_changes + 1)
+            case events.Unshared() if state := self.states.get(event.state):
+                state.unshare(event)
             case events.Freeze():
                 self.frozen = event.frozen
             case events.Force() if state := self.states.get(event.state):
@@ -281,5 +286,5 @@ class History:
 
 def is_news(event: AnyEvent) -> bool:
     """Whether an event belongs in a log of what happened: it is rare, and a user would want to know."""
-    routine = isinstance(event, Choice | Trial | Score | events.Saved)
+    routine = isinstance(event, Choice | Trial | Score | events.Shared | events.Saved)
     return isinstance(event, events.Entry | Hello | events.Lost) and not routine

@@ -7,8 +7,9 @@ from tropism import __version__
 from tropism.chooser import Chooser
 from tropism.errors import TropismError
 from tropism.policies._base import Policy
+from tropism.sharing import learn_shared, unlearn
 from tropism_host import events
-from tropism_host.events import AnyEvent, Choice, Hello, Score, Stats, Trial
+from tropism_host.events import AnyEvent, Choice, Hello, Score, Shared, Stats, Trial
 from tropism_host.runs.history import History
 from tropism_host.runs.rebuilt import rebuilt_policy
 from tropism_host.runs.recording import Recording
@@ -103,6 +104,14 @@ class Replay:
                 self._decide(chooser, event)
             case Trial() | Score() if chooser := self.choosers.get(event.state):
                 self._settle(chooser, event)
+            case Shared() if chooser := self.choosers.get(event.state):
+                arm, fine = self._arm(event.state, event.behaviour), self._fine(event, event.reward)
+                learn_shared(chooser, arm, fine, self._readings(event))
+            case events.Unshared() if chooser := self.choosers.get(event.state):
+                try:
+                    unlearn(chooser, event.trials, event.totals)
+                except ValueError:
+                    raise Mismatch(f"Entry {event.number} drops trials that {event.state} lacks.") from None
             case Stats() if (
                 chooser := self.choosers.get(event.state)
             ) and event.number == self.history.entry:
@@ -130,11 +139,14 @@ class Replay:
         if isinstance(event, Trial) and event.outcome == "abandoned":
             chooser.abandon(arm, event.how)
         if event.reward is not None:
-            low, high = self.history.states[event.state].info.rewards
-            if not low <= event.reward <= high:
-                raise Mismatch(f"Trial {event.id} has the reward {event.reward:g}, outside {low} to {high}.")
-            chooser.learn(arm, event.how, round(event.reward * 1000), self._readings(event))
+            chooser.learn(arm, event.how, self._fine(event, event.reward), self._readings(event))
             self.rewards += 1
+
+    def _fine(self, event: Trial | Score | Shared, reward: float) -> int:
+        low, high = self.history.states[event.state].info.rewards
+        if not low <= reward <= high:
+            raise Mismatch(f"{_title(event)} has the reward {reward:g}, outside {low} to {high}.")
+        return round(reward * 1000)
 
     def _compare(self, chooser: Chooser, stats: Stats) -> None:
         for name, replayed in figures(chooser.policy, self._arm(stats.state, stats.behaviour)).items():
@@ -145,10 +157,10 @@ class Replay:
                 )
         self.statistics += 1
 
-    def _readings(self, event: Choice | Trial | Score) -> list[int]:
+    def _readings(self, event: Choice | Trial | Score | Shared) -> list[int]:
         state = self.history.states[event.state]
         if set(event.clues or ()) != set(state.info.clues):
-            raise Mismatch(f"Trial {event.id} does not have the clues of the state {event.state}.")
+            raise Mismatch(f"{_title(event)} does not have the clues of the state {event.state}.")
         return state.readings(event.clues)
 
     def _names(self, state: str) -> list[str]:
@@ -178,6 +190,10 @@ def figures(policy: Policy, arm: int) -> dict[str, Any]:
     fine = {"mean": policy.fine_mean(arm), "estimate": policy.estimate(arm), "bonus": policy.bonus(arm)}
     in_units = {name: None if value is None else value / 1000 for name, value in fine.items()}
     return {"tries": policy.tries(arm), "trials": policy.count(arm), **in_units}
+
+
+def _title(event: Choice | Trial | Score | Shared) -> str:
+    return f"The shared trial in entry {event.number}" if isinstance(event, Shared) else f"Trial {event.id}"
 
 
 def _play(behaviour: str, how: str, chance: float | None) -> str:

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, Self
 
+from tropism.chooser import Chooser
 from tropism.errors import TropismError
 from tropism.policies._base import Policy
-from tropism_host.events import Choice, How, Outcome, Score, StateInfo, Stats, Trial
+from tropism.sharing import learn_shared, unlearn
+from tropism_host.events import Choice, How, Outcome, Score, StateInfo, Stats, Trial, Unshared
 from tropism_host.runs.rebuilt import rebuilt_policy
 from tropism_host.runs.rules import Rule, rules
 from tropism_host.runs.stats import Estimate, Sample, mean_interval, shown_best
@@ -69,6 +71,8 @@ class StateHistory:
         self._keep = keep
         self.remembered = sum(known.trials for known in info.behaviours)
         """Scored trials from before the run."""
+        self.shared = 0
+        """Other robots' trials that it was given during the run, and has kept."""
         self.tallies: dict[str, Tally] = {}
         self.recent: dict[str, Tally] = {}
         """The tallies since `recent_from`."""
@@ -104,15 +108,29 @@ class StateHistory:
                 self._twin = policy if policy.clues else None
         _forget(self, "best", "rules")
 
-    def credit(self, behaviour: str, reward: float, clues: dict[str, int] | None) -> None:
+    def credit(self, behaviour: str, reward: float, clues: dict[str, int] | None, shared: bool = False) -> None:
         if behaviour not in self.tallies:
             return
         self.tallies[behaviour].add(reward)
         self.recent[behaviour].add(reward)
+        self.shared += shared
         if self._twin:
             with suppress(ValueError):  # an altered recording, which is for `replay` to point out
                 arm, readings = list(self.tallies).index(behaviour), self.readings(clues)
-                self._twin.credit(arm, round(reward * 1000), readings)
+                if shared:
+                    learn_shared(Chooser(self._twin), arm, round(reward * 1000), readings)
+                else:
+                    self._twin.credit(arm, round(reward * 1000), readings)
+        _forget(self, "best", "rules")
+
+    def unshare(self, event: Unshared) -> None:
+        self.shared = max(0, self.shared - sum(event.trials))
+        for (name, old), trials, total in zip(self.tallies.items(), event.trials, event.totals, strict=False):
+            self.tallies[name], self.recent[name] = self._empty_tally(), self._empty_tally()
+            self.tallies[name].trials, self.tallies[name].total = max(0, old.trials - trials), old.total - total
+        if self._twin:
+            with suppress(ValueError):
+                unlearn(Chooser(self._twin), event.trials, event.totals)
         _forget(self, "best", "rules")
 
     def start_afresh(self, ms: int, changes: int) -> None:

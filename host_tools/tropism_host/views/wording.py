@@ -91,6 +91,10 @@ def event_text(event: AnyEvent) -> str:
         case events.Choice() | events.Trial() | events.Score():
             what = "begins" if isinstance(event, events.Choice) else result_text(event)
             return f"trial {event.id}: {event.state} {event.behaviour}{how_text(event.how)} {what}"
+        case events.Shared():
+            return f"shared: {event.state} {event.behaviour} earned {number_text(event.reward)} on another robot"
+        case events.Unshared():
+            return f"{event.state} has dropped {counted(sum(event.trials), 'trial')} of other robots"
         case events.Control():
             return f"control: {event.state} {event.behaviour}" if event.state else "control: nobody"
         case events.Change():
