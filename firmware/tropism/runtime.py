@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tropism.interfaces import Board
     from tropism.link.wireless import Wireless
     from tropism.state import State
+    from tropism.storage.memory import Memory
 
 _CHORES_MS = const(2000)
 
@@ -96,13 +97,16 @@ class Runtime(Robot):
         self.journal.now_ms = (self.journal.now_ms + elapsed_ms) & CLOCK_MASK
         if self.memory is not None and self.memory.is_due(elapsed_ms, self.running, self.arbiter):
             # Interrupts are off while flash is erased, so nothing could stop a motor or feed the watchdog.
-            self.pause_for(self.memory.save)
-            # A stop that came during the pause must not wait until the wheels have turned again.
-            self.pause_for(self.link.catch_up)
-            if self.wireless:
-                self.pause_for(self.wireless.catch_up)
+            self.pause_for(self._save, self.memory)
             if self.running and self.board.tend(self.bot, True):
                 self.stop("button")
+
+    def _save(self, memory: "Memory") -> None:
+        memory.save()
+        # A stop that came during the pause must not wait until the wheels have turned again.
+        self.link.catch_up()
+        if self.wireless:
+            self.wireless.catch_up()
 
     def _press_button(self) -> None:
         if self.running:

@@ -19,17 +19,17 @@ _FIRST_RUN = const(2)
 
 
 def learn_shared(chooser: "Chooser", arm: int, fine: int, readings: "Readings") -> None:
-    """Others' trials may prepare an alarm, but only the robot's own can tell it that its world has changed."""
+    """Others' trials may prepare an alarm, but only a robot's own can tell it that its world has changed."""
     chooser.policy.hold_alarm(arm)
     chooser.learn(arm, "shared", fine, readings)
-    chooser.policy.hold_alarm(arm)
 
 
 def unlearn(chooser: "Chooser", trials: "Sequence[int]", totals: "Sequence[int]") -> None:
     """Take these out of each arm's tally, and go on from the tallies alone."""
     rows = chooser.policy.dump()[1]
     chooser.policy.load(
-        None, [[row[0] - count, row[1] - count, row[2] - total] for row, count, total in zip(rows, trials, totals)]
+        None,
+        [[row[0] - count, row[1] - count, row[2] - total] for row, count, total in zip(rows, trials, totals)],
     )
     chooser.updates += 1
     chooser.steer(chooser.forced, chooser.frozen)
@@ -52,7 +52,7 @@ class Sharing:
             raise Refusal("command", "wrong number of fields")
         if kind == "share":
             low, high = learner.state.rewards
-            arm, origin, count, total, fine = fields[1:6]
+            arm, origin, count, _, fine = fields[1:6]
             if not 0 <= arm < len(learner.names):
                 raise Refusal("unknown", "there is no such behaviour")
             if not (low * 1000 <= fine <= high * 1000 and count > 0 and origin >= 0):

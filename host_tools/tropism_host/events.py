@@ -295,5 +295,7 @@ class Pose(Event, frozen=True, kw_only=True):
     """The places in the scene's `food` of the patches that have yet to grow back."""
 
 
-AnyEntry = Started | Stopped | Choice | Trial | Score | Shared | Unshared | Change | Freeze | Force | Saved | Note
+AnyEntry = (
+    Started | Stopped | Choice | Trial | Score | Shared | Unshared | Change | Freeze | Force | Saved | Note
+)
 AnyEvent = Hello | AnyEntry | Lost | Control | Sense | Stats | Health | Print | Scene | Pose

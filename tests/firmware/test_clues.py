@@ -20,7 +20,7 @@ def test_clues_are_read_as_the_trial_opens_and_go_into_the_journal_and_the_descr
     for robot.board.floor in (7, 8, 900, 10):
         robot.tick()
     assert [fields[7] for fields in robot.said("choose")] == [[1000, -7, 0], [1000, -900, 1]]
-    assert robot.said("about")[1][-1] == ["range_mm", "side", "dark"]
+    assert robot.said("about")[1][15] == ["range_mm", "side", "dark"]
     assert robot.policy().count(0) == robot.policy().count(1) == 1
 
 

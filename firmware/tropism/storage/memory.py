@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from tropism.learner import Learner
     from tropism.link.journal import Journal
     from tropism.link.pending import PendingTrials
+    from tropism.storage.memory_file import Fingerprints
 
 SAVE_FAILED = "what was learned could not be saved: "
 SAVE_EVERY_MS = const(120_000)
@@ -24,7 +25,7 @@ class Memory:
         path: str,
         learners: "list[Learner]",
         journal: "Journal",
-        pending: "PendingTrials",
+        pending: "PendingTrials | None",
         fingerprints: object = None,
     ) -> None:
         self._path = path
@@ -34,10 +35,10 @@ class Memory:
         self._unsaved_ms = self._saved_updates = 0
         self._standing_wait_ms = _LATE_REWARDS_MS
         try:
-            from tropism.storage.restore import match_fingerprints, restore
+            self.fingerprints = matched_fingerprints(fingerprints, learners)
+            from tropism.storage.restore import restore
 
-            self._fingerprints = match_fingerprints(fingerprints, learners)
-            self.notes = restore(path, learners, self._fingerprints)
+            self.notes = restore(path, learners, self.fingerprints)
         except MemoryError:
             # To run without it would be to save over it.
             raise TropismError("too little RAM is left to load the memory; make the program smaller")
@@ -63,7 +64,9 @@ class Memory:
         try:
             from tropism.storage.saving import save_learners
 
-            save_learners(self._path, self._learners, self._pending, self._fingerprints, notes)
+            save_learners(
+                self._path, self._learners, self._pending, self.fingerprints, self._journal.origin, notes
+            )
             self._saved_updates, self._standing_wait_ms = self._updates(), _LATE_REWARDS_MS
             self._journal.add("saved")
         except (OSError, ValueError, MemoryError) as error:
@@ -80,9 +83,17 @@ class Memory:
         return updates
 
 
+def matched_fingerprints(made: object, learners: "list[Learner]") -> "Fingerprints":
+    if not made:
+        return {}
+    from tropism.storage.restore import match_fingerprints
+
+    return match_fingerprints(made, learners)
+
+
 def _unload() -> None:
     """A board needs the code that reads and writes the file only for a moment."""
     if sys.implementation.name == "micropython":
-        for name in ("restore", "saving", "memory_file", "json_reader"):
+        for name in ("restore", "saving", "origins", "memory_file", "json_reader"):
             if sys.modules.pop("tropism.storage." + name, None):
                 delattr(sys.modules["tropism.storage"], name)

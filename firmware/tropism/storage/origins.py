@@ -21,19 +21,26 @@ def size(runs: "Sequence[int]") -> "tuple[int, int]":
     return sum(runs[3::RUN]) - sum(runs[1::RUN]), sum(runs[4::RUN]) - sum(runs[2::RUN])
 
 
-def account_for(runs: "list[int]", trials: int, total: int) -> "list[int]":
-    """The first of `runs` that these trials can be, and a run for the rest. Copies of a file agree on that."""
+def salt_of(shared: "list[int]", totals: int) -> int:
+    """Tells apart files that name no origins, by a state's random generator and the sum of its totals."""
+    return checksum(shared[:2] + [totals])
+
+
+def account_for(runs: "list[int]", trials: int, total: int, salt: int) -> "list[int]":
+    """The first `runs` that these trials can be, and one for the rest, on which copies of a file agree."""
     end = 0
     while end < len(runs) and runs[end + 3] - runs[end + 1] <= trials:
         trials -= runs[end + 3] - runs[end + 1]
         total -= runs[end + 4] - runs[end + 2]
         end += RUN
     kept = runs[:end]
-    return kept + [checksum(kept + [trials, total]) >> 2, 0, 0, trials, total] if trials else kept
+    return kept + [checksum(kept + [trials, total, salt]) >> 2, 0, 0, trials, total] if trials > 0 else kept
 
 
-def renew(saved: "list[int]", whole: "Sequence[int]", own: "list[int]", received: "list[int] | None") -> "list[int]":
-    """The runs of a behaviour whose count and total are `whole`: those from before this boot, then the new."""
+def renew(
+    saved: "list[int]", salt: int, whole: "Sequence[int]", own: "list[int]", received: "list[int] | None"
+) -> "list[int]":
+    """The runs of a behaviour whose count and total are `whole`: those of earlier boots, then the new."""
     new = own if own[3] else []
     if received:
         new = new + received[2:]
@@ -41,7 +48,7 @@ def renew(saved: "list[int]", whole: "Sequence[int]", own: "list[int]", received
         if trials < received[0]:
             new += [COPIES, 0, 0, received[0] - trials, received[1] - total]
     trials, total = size(new)
-    old = account_for(saved, whole[0] - trials, whole[1] - total)
+    old = account_for(saved, whole[0] - trials, whole[1] - total, salt)
     end = min(len(old), len(old) + len(new) - (MAX_RUNS - 1) * RUN)
     if end > RUN:
         old[:end] = [FOLDED - max(0, old[end - RUN]), 0, 0] + list(size(old[:end]))

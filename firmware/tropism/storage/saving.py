@@ -2,6 +2,7 @@
 
 from tropism.native import const
 from tropism.storage.memory_file import read, save, settle
+from tropism.storage.origins import renew, salt_of
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -15,48 +16,75 @@ if TYPE_CHECKING:
 def save_learners(
     path: str,
     learners: "list[Learner]",
-    pending: "PendingTrials",
+    pending: "PendingTrials | None",
     fingerprints: "Fingerprints",
+    origin: int,
     notes: "list[str]",
 ) -> None:
+    unsaved = {it.name: _Saver(it, pending, fingerprints, origin) for it in learners}
+
     def merged(has_file: bool) -> "Iterator[Record]":
-        unsaved = {learner.name: learner for learner in learners}
+        totals = 0
         if has_file:
             with open(path, "rb") as file:
                 for state, behaviour, fields in read(file, {}):
                     if state not in unsaved:
                         yield state, behaviour, fields
                     elif behaviour is None:
+                        salt, totals = salt_of(fields["shared"], totals), 0
                         fields.clear()  # to make room for the new
-                        yield from _records(unsaved.pop(state), pending, fingerprints)
-                    elif behaviour not in unsaved[state].names:
-                        fields["own"] = []  # for a behaviour that has left the program, these would go stale
-                        yield state, behaviour, fields
+                        yield from unsaved.pop(state).rest(salt)
+                    else:
+                        totals += fields["total"]
+                        if behaviour not in unsaved[state].unwritten:
+                            fields[
+                                "own"
+                            ] = []  # for a behaviour that has left the program, these would go stale
+                            yield state, behaviour, fields
+                        elif "origins" in fields:  # at once, since those of all behaviours may not fit in RAM
+                            yield unsaved[state].behaviour(behaviour, fields["origins"], 0)
         for learner in learners:
             if learner.name in unsaved:
-                yield from _records(learner, pending, fingerprints)
+                yield from unsaved.pop(learner.name).rest(0)
 
     save(path, merged(settle(path, notes) is not None))
 
 
-def _records(
-    learner: "Learner", pending: "PendingTrials", fingerprints: "Fingerprints"
-) -> "Iterator[Record]":
-    policy = learner.policy
-    codes, reward, clues = fingerprints.get(learner.name, (None, None, None))
-    shared, rows = policy.dump()
-    for arm, row in enumerate(rows):
-        tally = {"tries": row[0], "trials": row[1], "total": row[2], "own": row[3:]}
-        if (
-            codes
-        ):  # Each has the reward's too, so that one that leaves the program for a while takes it along.
-            tally["code"], tally["reward_code"] = codes[arm], reward
+class _Saver:
+    def __init__(
+        self, learner: "Learner", pending: "PendingTrials | None", fingerprints: "Fingerprints", origin: int
+    ) -> None:
+        self.unwritten = list(learner.names)
+        self._learner, self._pending, self._origin = learner, pending, origin
+        self._codes, self._reward, self._clues = fingerprints.get(learner.name, (None, None, None))
+        self._rows: list[list[int]] = []
+
+    def behaviour(self, name: str, origins: "list[int]", salt: int) -> "Record":
+        learner = self._learner
+        self.unwritten.remove(name)
+        self._rows = self._rows or learner.policy.dump()[1]
+        arm = learner.names.index(name)
+        row = self._rows[arm]
+        tally: dict[str, object] = {"tries": row[0], "trials": row[1], "total": row[2], "own": row[3:]}
+        if self._codes:
+            # Each has the reward's too, so that one that leaves the program for a while takes it along.
+            tally["code"], tally["reward_code"] = self._codes[arm], self._reward
         # Praise counts at once and silence only later, so without these a power cut would flatter every arm.
-        if owed := pending.owed(learner, arm):
+        if owed := self._pending.owed(learner, arm) if self._pending else []:
             tally["owed"] = owed
-        yield learner.name, learner.names[arm], tally
-    fields = {"policy": policy.name, "settings": policy.settings(), "rewards": learner.state.rewards}
-    fields["shared"] = shared
-    if policy.clues:
-        fields["clues"], fields["clue_code"] = [name for name, _ in learner.state.clues], clues
-    yield learner.name, None, fields
+        due = 1000 * sum(trial if isinstance(trial, int) else trial[0] for trial in owed)
+        own = [self._origin, 0, 0, learner.played[2 * arm] + len(owed), learner.played[2 * arm + 1] + due]
+        received = learner.received[arm] if learner.received else None
+        tally["origins"] = renew(origins, salt, (row[1] + len(owed), row[2] + due), own, received)
+        return learner.name, name, tally
+
+    def rest(self, salt: int) -> "Iterator[Record]":
+        learner, policy = self._learner, self._learner.policy
+        shared, self._rows = policy.dump()
+        while self.unwritten:
+            yield self.behaviour(self.unwritten[0], [], salt)
+        fields = {"policy": policy.name, "settings": policy.settings(), "rewards": learner.state.rewards}
+        fields["shared"] = shared
+        if policy.clues:
+            fields["clues"], fields["clue_code"] = [name for name, _ in learner.state.clues], self._clues
+        yield learner.name, None, fields

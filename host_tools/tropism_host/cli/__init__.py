@@ -14,7 +14,7 @@ COMMANDS = {
     "Simulate": ["new", "sim", "compare", "textbook"],
     "Put on a robot": ["flash", "check", "build", "memory"],
     "Without a cable": ["robots", "key"],
-    "Watch, teach and explain": ["monitor", "reward", "report", "replay"],
+    "Watch, teach and explain": ["monitor", "reward", "share", "report", "replay"],
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

@@ -1,11 +1,11 @@
-"""`tropism memory show | export | import | reset`"""
+"""`tropism memory show | export | import | merge | reset`"""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-app = typer.Typer(no_args_is_help=True, help="Show, copy or clear what a robot has learned. This stops it.")
+app = typer.Typer(no_args_is_help=True, help="Show, copy, merge or clear what robots have learned.")
 
 Port = Annotated[str | None, typer.Option(help="The serial port, if there are several.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
@@ -51,6 +51,22 @@ def import_(
     from tropism_host.deploy.robot_memory import import_memory
 
     import_memory(file, port, json)
+
+
+@app.command()
+def merge(
+    files: Annotated[
+        list[Path], typer.Argument(help="Memory files. Where programs differ, the first decides.")
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")],
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")] = False,
+    json: Json = False,
+) -> None:
+    """Make one memory of several, in which each trial counts once."""
+    from tropism_host.runs.merging import merge_files
+    from tropism_host.views.memory import print_merged
+
+    print_merged(output, merge_files(files, output, overwrite), json)
 
 
 @app.command()

@@ -1,10 +1,12 @@
 """Several robots at once: a session and a history for each, and one stop for them all."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Self
 
 from tropism.errors import TropismError
@@ -14,6 +16,7 @@ from tropism_host.link.connection import Transport
 from tropism_host.link.session import Say, Session
 from tropism_host.link.waiting import POLL_S
 from tropism_host.runs.history import History
+from tropism_host.runs.sharing import Pool, Sharer
 
 KEPT_TRIALS = 400
 
@@ -27,6 +30,7 @@ class Seat:
         self.history = History(keep)
         self.lock = threading.RLock()
         self.heard_at = time.monotonic()
+        self.sharer: Sharer | None = None
         self.listeners: list[Callable[[AnyEvent], None]] = []
         """They get each event after the history, under `lock`, and must neither wait nor send commands."""
         session.listeners.append(self._observe)
@@ -48,6 +52,7 @@ class Classroom:
         baud: int = 115_200,
         *,
         keep: int | None = KEPT_TRIALS,
+        share: bool = False,
         say: Say = lambda _: None,
     ) -> None:
         self.say = say
@@ -57,6 +62,12 @@ class Classroom:
             raise TropismError(f"{twice[0]} is given twice; name each robot's port once")
         self._stops = 0
         self._troubled: set[Seat] = set()
+        self._sharing = threading.Lock()
+        if share:
+            pool = Pool(lambda text: self.say(text))
+            for seat in self.seats:
+                seat.sharer = pool.join(seat.name)
+                seat.session.listeners.append(partial(self._share, seat.session, seat.sharer))
 
     def __enter__(self) -> Self:
         self.open()
@@ -108,6 +119,23 @@ class Classroom:
         self._stops += 1
         self._order_all("not stopped yet; it will be as soon as it answers", Session.stop)
 
+    def finish_sharing(self, patience_s: float) -> None:
+        """Wait for the last trials to reach the robots that are there, for as long as they keep coming."""
+
+        def waiting() -> int:
+            with self._sharing:
+                return sum(
+                    seat.sharer.waiting for seat in self.seats if seat.sharer and not seat.session.trouble
+                )
+
+        least, deadline = math.inf, 0.0
+        while left := waiting():
+            if left < least:
+                least, deadline = left, time.monotonic() + patience_s
+            if time.monotonic() > deadline:
+                return
+            time.sleep(POLL_S)
+
     def release(self) -> None:
         """Stop those that were started from here, and wait for that."""
         self._stops += 1
@@ -135,6 +163,10 @@ class Classroom:
             raise RobotError("\n".join(filter(None, problems)))
         if error := self.error:
             raise error
+
+    def _share(self, session: Session, sharer: Sharer, event: AnyEvent) -> None:
+        with self._sharing:
+            session.post(partial(sharer.hear, event))
 
     def _order_all(self, failure: str, order: Callable[[Session], None]) -> None:
         def attempt(seat: Seat) -> None:

@@ -34,7 +34,9 @@ class Comparison:
     def __init__(self) -> None:
         self._results: deque[_Result] = deque(maxlen=_KEPT)
 
-    def add(self, robot: Hashable, reward: float, readings: Sequence[int], apart: Collection[Hashable]) -> None:
+    def add(
+        self, robot: Hashable, reward: float, readings: Sequence[int], apart: Collection[Hashable]
+    ) -> None:
         usual = self._usual(readings, {robot, *apart}) if readings else 0
         self._results.appendleft(_Result(robot, reward, readings, None if usual is None else reward - usual))
 
@@ -51,17 +53,21 @@ class Comparison:
         if len(others) < 2 * _NEIGHBOURS:
             return None
         columns = list(zip(*(it.readings for it in others), strict=True))
-        if not all(min(column) <= value <= max(column) for value, column in zip(readings, columns, strict=True)):
+        if not all(
+            min(column) <= value <= max(column) for value, column in zip(readings, columns, strict=True)
+        ):
             return None
         spans = [max(column) - min(column) or 1 for column in columns]
 
         def distance(other: _Result) -> float:
-            return sum(((a - b) / span) ** 2 for a, b, span in zip(readings, other.readings, spans, strict=True))
+            return sum(
+                ((a - b) / span) ** 2 for a, b, span in zip(readings, other.readings, spans, strict=True)
+            )
 
         return fmean(it.reward for it in sorted(others, key=distance)[:_NEIGHBOURS])
 
     def _gaps(self, robot: Hashable, apart: Collection[Hashable]) -> list[tuple[float, float]]:
-        """For ever more of its latest trials: how far they are from the others', and the standard error of that.
+        """For ever more of its latest trials: their distance from the others', and its standard error.
 
         The others' are from the same stretch of time, so that a change for all sets nobody apart.
         """

@@ -16,7 +16,11 @@ def why_not(theirs: StateInfo, played: BehaviourInfo, mean: float, ours: StateIn
     if known is None:
         return "its program has no such behaviour"
     by_time = ours.reward_kind in ("total", "final") and ours.trial_ms != theirs.trial_ms
-    if by_time or ours.reward_kind != theirs.reward_kind or codes_differ(ours.reward_code, theirs.reward_code):
+    if (
+        by_time
+        or ours.reward_kind != theirs.reward_kind
+        or codes_differ(ours.reward_code, theirs.reward_code)
+    ):
         return "its reward differs"
     if codes_differ(known.code, played.code):
         return "its code for it differs"

@@ -84,7 +84,9 @@ class Pool:
         state, giver, name = trial.state, trial.giver, trial.state.name
         meaning = state.reward_code, state.rewards, state.trial_ms, state.clue_code, *state.clues
         comparison = self._comparisons[name, trial.behaviour.name, trial.behaviour.code, meaning]
-        together = [it for it in self.sharers if name in it.states and name not in it.apart and it is not giver]
+        together = [
+            it for it in self.sharers if name in it.states and name not in it.apart and it is not giver
+        ]
         apart = [it for it in self.sharers if name in it.apart] if together else []
         low, high = state.rewards
         comparison.add(giver, (trial.fine / 1000 - low) / (high - low), trial.readings, apart)
@@ -159,7 +161,9 @@ class Sharer:
                 self._frozen = event.frozen
             case events.Lost():
                 if self._unplaced:
-                    self._pool.say_once(f"{self.name}: some of its trials were lost on the way, and not shared.")
+                    self._pool.say_once(
+                        f"{self.name}: some of its trials were lost on the way, and not shared."
+                    )
                 self._unplaced = []
 
     def offer(self, trial: Played) -> None:
@@ -168,7 +172,9 @@ class Sharer:
             return
         if giver is not self and (trial.while_apart or name in self.apart or name in giver.apart):
             return
-        cause = why_not(trial.state, trial.behaviour, trial.total / trial.key.count / 1000, self.states.get(name))
+        cause = why_not(
+            trial.state, trial.behaviour, trial.total / trial.key.count / 1000, self.states.get(name)
+        )
         if not cause and len(repr(self._fields(trial))) + _FRAME_BYTES > MAX_COMMAND:
             cause = "its clues are too long for a line"
         if not cause:
@@ -193,7 +199,9 @@ class Sharer:
             self.offer(trial)
 
     def _meet(self, hello: Hello, client: Client) -> None:
-        counts = Counter({(state.name, it.name): it.trials for state in hello.states for it in state.behaviours})
+        counts = Counter(
+            {(state.name, it.name): it.trials for state in hello.states for it in state.behaviours}
+        )
         played = {(state.name, it.name): it.played for state in hello.states for it in state.behaviours}
         unplaced, self._unplaced = self._unplaced, None
         if not self._hello or self._hello.boot != hello.boot:
@@ -205,11 +213,13 @@ class Sharer:
         self._beat_ms = hello.robot_ms
         self.states = {} if hello.origin is None else {state.name: state for state in hello.states}
         if hello.origin is None:
-            self._pool.say_once(f"{self.name} runs a Tropism that cannot share, so it learns alone. Flash it again.")
+            self._pool.say_once(
+                f"{self.name} runs a Tropism that cannot share, so it learns alone. Flash it again."
+            )
         self.review()
 
     def _reboot(self, counts: Counter[tuple[str, str]], client: Client) -> None:
-        """Its memory holds each behaviour's trials up to some count. Those after that are owed to it again."""
+        """Its memory holds each behaviour's trials up to some count. The later ones are owed to it again."""
         for key in self._unconfirmed:
             self._held[key] = self._counts[key[:2]] + 1
         self._held = {key: least for key, least in self._held.items() if least <= counts[key[:2]]}
@@ -224,11 +234,13 @@ class Sharer:
             count, total = self._played[event.state, event.behaviour]
             self._played[event.state, event.behaviour] = count - 1, total - round((event.reward or 0) * 1000)
         if lost := sum(self._played[arm][0] - before[arm][0] for arm in before):
-            self._pool.say_once(f"{self.name} was out of reach too long: {lost} of its trials are not shared.")
+            self._pool.say_once(
+                f"{self.name} was out of reach too long: {lost} of its trials are not shared."
+            )
         for event in unplaced:
             self._give(event)
         # The robot took these, so their entries were among the lost.
-        for key in self._unconfirmed - set(self._sent.values()):
+        for key in self._unconfirmed - {key for it, key in self._sent.items() if it.refusal or not it.done}:
             self._confirm(key)
 
     def _give(self, event: Trial | Score) -> None:
@@ -243,7 +255,9 @@ class Sharer:
         self._held[key] = self._counts[arm]
         behaviour = next(it for it in state.behaviours if it.name == event.behaviour)
         readings = tuple((event.clues or {}).get(name, 0) for name in state.clues)
-        self._pool.add(Played(key, self, state, behaviour, fine, total + fine, readings, state.name in self.apart))
+        self._pool.add(
+            Played(key, self, state, behaviour, fine, total + fine, readings, state.name in self.apart)
+        )
 
     def _confirm(self, key: Key) -> None:
         self._counts[key[:2]] += 1
@@ -270,7 +284,7 @@ class Sharer:
         self.review()
 
     def _send(self, now_ms: int, client: Client) -> None:
-        """Sensor reports yield to all else on a robot's line, so they come when it has room, and set the pace."""
+        """Sensor reports yield to the journal, so they come when the line has room. They set the pace."""
         is_slow, self._beat_ms = now_ms - self._beat_ms > _SLOW_BEAT_MS, now_ms
         self._burst = max(1, self._burst // 2) if is_slow else min(self._burst + 1, _MAX_BURST)
         for command in [command for command in self._sent if command.done]:
@@ -283,7 +297,9 @@ class Sharer:
         while self._queue and len(self._unconfirmed) < self._burst:
             del self._queue[key := next(iter(self._queue))]
             arm = [it.name for it in self.states[key.state].behaviours].index(key.behaviour)
-            self._sent[client.share(places.index(key.state), arm, *self._fields(self._pool.trials[key]))] = key
+            self._sent[client.share(places.index(key.state), arm, *self._fields(self._pool.trials[key]))] = (
+                key
+            )
             self._held[key] = self._counts[key[:2]] + 1
             self._unconfirmed.add(key)
 

@@ -108,7 +108,9 @@ class StateHistory:
                 self._twin = policy if policy.clues else None
         _forget(self, "best", "rules")
 
-    def credit(self, behaviour: str, reward: float, clues: dict[str, int] | None, shared: bool = False) -> None:
+    def credit(
+        self, behaviour: str, reward: float, clues: dict[str, int] | None, shared: bool = False
+    ) -> None:
         if behaviour not in self.tallies:
             return
         self.tallies[behaviour].add(reward)
@@ -127,7 +129,10 @@ class StateHistory:
         self.shared = max(0, self.shared - sum(event.trials))
         for (name, old), trials, total in zip(self.tallies.items(), event.trials, event.totals, strict=False):
             self.tallies[name], self.recent[name] = self._empty_tally(), self._empty_tally()
-            self.tallies[name].trials, self.tallies[name].total = max(0, old.trials - trials), old.total - total
+            self.tallies[name].trials, self.tallies[name].total = (
+                max(0, old.trials - trials),
+                old.total - total,
+            )
         if self._twin:
             with suppress(ValueError):
                 unlearn(Chooser(self._twin), event.trials, event.totals)

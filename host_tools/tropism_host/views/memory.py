@@ -1,10 +1,12 @@
 """A memory in the terminal, or as JSON."""
 
+from pathlib import Path
 from typing import Any
 
 from rich.text import Text
 
 from tropism_host.runs.memories import States, samples
+from tropism_host.runs.merging import Merged
 from tropism_host.runs.stats import Estimate, mean_interval, shown_best
 from tropism_host.views.learned import behaviour_table
 from tropism_host.views.terminal import err, out, plain, print_json
@@ -43,6 +45,16 @@ def print_outcome(deed: str, states: States, backup: str | None, as_json: bool) 
     out.print(plain(f"{deed}: {counted(trials, 'trial')}." if states else f"{deed}."))
     if backup:
         out.print(f"To get back what it knew: tropism memory export old.json --backup {backup}")
+
+
+def print_merged(path: Path, merged: Merged, as_json: bool) -> None:
+    print_notes(merged.notes)
+    if as_json:
+        print_json(_summary(merged.states) | {"repeats": merged.repeats, "notes": merged.notes})
+        return
+    print_outcome(f"Wrote {path}", merged.states, None, as_json)
+    if merged.repeats:
+        out.print(f"Left out {counted(merged.repeats, 'repeat')} of trials that were in more than one file.")
 
 
 def print_notes(notes: list[str]) -> None:

@@ -92,7 +92,9 @@ def event_text(event: AnyEvent) -> str:
             what = "begins" if isinstance(event, events.Choice) else result_text(event)
             return f"trial {event.id}: {event.state} {event.behaviour}{how_text(event.how)} {what}"
         case events.Shared():
-            return f"shared: {event.state} {event.behaviour} earned {number_text(event.reward)} on another robot"
+            return (
+                f"shared: {event.state} {event.behaviour} earned {number_text(event.reward)} on another robot"
+            )
         case events.Unshared():
             return f"{event.state} has dropped {counted(sum(event.trials), 'trial')} of other robots"
         case events.Control():

@@ -1,0 +1,22 @@
+"""tropism share"""
+
+from typing import Annotated
+
+import typer
+
+from tropism_host.cli._reward_options import Baud
+
+
+def share(
+    ports: Annotated[list[str], typer.Argument(metavar="PORT PORT ...", help="Serial devices, URLs or ble://NAME.")],
+    start: Annotated[bool, typer.Option("--start", help="Start the robots, and stop them at the end.")] = False,
+    baud: Baud = 115_200,
+    json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+) -> None:
+    """Let running robots learn from each other's trials, until Ctrl-C."""
+    from tropism_host.runs.classroom import Classroom
+    from tropism_host.views.classroom import share_until_told
+
+    if len(ports) < 2:
+        raise typer.BadParameter("sharing takes two robots or more; give the port of each")
+    share_until_told(Classroom(ports, baud, keep=1, share=True), start, json)

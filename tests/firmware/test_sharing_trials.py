@@ -1,0 +1,45 @@
+"""The robot's end of sharing."""
+
+from bench import Bench, steady
+from tropism import UCB1, State
+
+TWO = [("a", steady(10)), ("b", steady(20))]
+
+
+def pupil(**options):
+    return Bench([State("s", TWO, trial_ms=1000, policy=UCB1, reward=lambda bot: 5)], **options)
+
+
+def test_a_trial_counts_once_in_whatever_order_it_comes_and_can_be_dropped_again():
+    robot = pupil(started=False)
+    big = 1 << 40
+    answers = [robot.command("share", 0, 1, 9, count, big + 700 * count, 700) for count in (3, 1, 3, 2, 1)]
+    assert answers == ["ok", "ok", "repeated", "ok", "repeated"]
+    assert robot.said("shared")[0][2:] == ["s", "b", 9, 3, 700]
+    assert robot.runtime.learners[0].received[1] == [3, 2100, 9, 0, big, 3, big + 2100]
+    assert robot.command("share", 0, 1, robot.runtime.journal.origin, 1, 0, 0) == "repeated"
+    assert (robot.command("unshare", 0), robot.policy().count(1)) == ("ok", 0)
+
+
+def test_bad_trials_are_refused():
+    robot = pupil()
+    assert robot.command("share", 1, 0, 9, 1, 0, 0) == robot.command("share", 0, 2, 9, 1, 0, 0) == "unknown"
+    assert robot.command("share", 0, 0, 9, 1, 0, 1_000_001) == robot.command("share", 0, 0, 9, 0, 0, 0) == "range"
+    assert robot.command("share", 0, 0, 9, 1, 0, 0, 7) == robot.command("unshare", 0, 0) == "command"
+    assert robot.command("share", 0, 0, 9, 1, 0, 0, boot="-") == "rebooted"
+    assert robot.runtime.running and not robot.policy().count(0)
+
+
+def test_the_code_loads_with_the_motors_off_and_trials_wait_for_slack():
+    robot = pupil()
+    robot.tick(3)
+    assert robot.runtime.sharing is None
+    robot.board.slack = False
+    assert robot.command("share", 0, 0, 9, 1, 0, 0) == "ok"
+    assert (robot.motors, robot.board.armed) == ((0, 0), True)
+    answers = [robot.command("share", 0, 0, 9, count, 0, 0) for count in range(2, 10)]
+    assert answers == ["ok"] * 7 + ["busy"]
+    assert (robot.board.halts, robot.policy().count(0)) == (1, 0)
+    robot.board.slack = True
+    robot.tick(3)
+    assert robot.policy().count(0) == 3
