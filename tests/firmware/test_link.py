@@ -48,7 +48,7 @@ def test_it_greets_with_who_it_is():
     robot.tick()
     parts = robot.said("about")
     assert [part[:4] for part in parts] == [[0, 0, 3, "robot"], [0, 1, 3, "state"], [0, 2, 3, "behaviour"]]
-    assert parts[0][7:] == ["bench", 77, 20, ["range_mm", "floor", "battery_mv"], False, 0]
+    assert parts[0][7:13] == ["bench", 77, 20, ["range_mm", "floor", "battery_mv"], False, 0]
     assert parts[1][4:9] == ["evade", 5000, [0, 1000], "host", 0]
     assert (parts[2][4], parts[2][5][:3]) == ("back", [0, 0, 0])
 

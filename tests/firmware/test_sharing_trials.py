@@ -24,7 +24,11 @@ def test_a_trial_counts_once_in_whatever_order_it_comes_and_can_be_dropped_again
 def test_bad_trials_are_refused():
     robot = pupil()
     assert robot.command("share", 1, 0, 9, 1, 0, 0) == robot.command("share", 0, 2, 9, 1, 0, 0) == "unknown"
-    assert robot.command("share", 0, 0, 9, 1, 0, 1_000_001) == robot.command("share", 0, 0, 9, 0, 0, 0) == "range"
+    assert (
+        robot.command("share", 0, 0, 9, 1, 0, 1_000_001)
+        == robot.command("share", 0, 0, 9, 0, 0, 0)
+        == "range"
+    )
     assert robot.command("share", 0, 0, 9, 1, 0, 0, 7) == robot.command("unshare", 0, 0) == "command"
     assert robot.command("share", 0, 0, 9, 1, 0, 0, boot="-") == "rebooted"
     assert robot.runtime.running and not robot.policy().count(0)

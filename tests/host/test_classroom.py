@@ -1,12 +1,22 @@
 """Several robots behind one host."""
 
+import json
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
 import pytest
+from test_monitor import User, driven
 
 from bench import Bench
-from pupil import Cable, pupil
-from served import until
+from pupil import Cable, launch, pupil
+from served import serve, until
 from tropism.errors import TropismError
 from tropism_host.runs.classroom import Classroom
+from tropism_host.runs.recording import Recording
+from tropism_host.runs.replay import check_recording
+from tropism_host.views.monitor.roster import Roster
 
 
 def cables(count, **options):
@@ -55,3 +65,63 @@ def test_an_empty_room_and_a_port_given_twice_are_errors():
         cable.plugged = False
     with pytest.raises(TropismError, match=r"no robot answers:\n.*cable0.*\n.*cable1"):
         Classroom(lines).open()
+
+
+def served_robots(stack, count):
+    states = [pupil(reward=lambda bot: 5, trial_ms=2000) for _ in range(count)]
+    robots = [stack.enter_context(serve(states[n], "socket://127.0.0.1:0")) for n in range(count)]
+    for number, robot in enumerate(robots):
+        robot.boots = 10 * number
+        robot.reboot()
+    return robots
+
+
+def scored(robot):
+    return sum(map(robot.bench.policy().count, range(4)))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+@pytest.mark.parametrize("command", [["share"], ["monitor", "--share"]])
+def test_the_commands_share_record_and_stop_what_they_started(tmp_path, command):
+    with ExitStack() as stack:
+        robots = served_robots(stack, 3)
+        ports = [robot.address for robot in robots]
+        with launch(*command, *ports, "--start", "--json", "--record", tmp_path / "run.mcap") as process:
+            output = stack.enter_context(ThreadPoolExecutor(1)).submit(process.communicate)
+            until(lambda: min(map(scored, robots)) > 15)
+            process.send_signal(signal.SIGINT)
+            out, err = output.result(60)
+        assert (process.returncode, [robot.runtime.running for robot in robots]) == (0, [False] * 3), err
+        played = [sum(robot.runtime.learners[0].played[::2]) for robot in robots]
+        assert list(map(scored, robots)) == [sum(played)] * 3
+    if command == ["share"]:
+        assert [it["given"] for it in json.loads(out)["robots"].values()] == played
+    else:
+        assert {json.loads(line)["port"] for line in out.splitlines()} == set(ports)
+    assert check_recording(Recording(tmp_path / "run-3.mcap")).verdict == "confirmed"
+
+
+@driven
+async def test_the_monitor_has_a_row_for_each_a_way_into_one_and_a_stop_for_all():
+    lines = cables(3, reward=lambda bot: 7)
+    room = Classroom(lines, share=True)
+    app = Roster(room)
+    with room:
+        async with app.run_test() as pilot:
+            user = User(pilot, None)
+            await user.see("0 of 3 robots", r"STOPPED +cable2", "STOP ALL")
+            await user.press("s")
+            await user.see("3 of 3 robots", r"RUNNING +cable1 +learn: \w +\d+ +7 +6.0 V +[1-9]")
+            await user.press("down", "enter")
+            await user.see("bench on cable1", "UCB1")
+            await user.press("x")
+            await user.wait(lambda: running(lines) == [True, False, True])
+            await user.press("question_mark")
+            await user.see("Back to the list")
+            await user.press("space")
+            await user.wait(lambda: not any(running(lines)))
+            await user.press("escape", "s")
+            await user.wait(lambda: running(lines) == [False, True, False])
+            await user.press("escape")
+            await user.see("1 of 3 robots")
+            print(user.screen())

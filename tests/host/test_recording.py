@@ -25,7 +25,14 @@ def run():
     """Events of every kind."""
     first = Witness(program()).roam(1500)
     robot = Witness(taught(), after=first).roam(20)
-    for command in [("reward", 1, 2), ("force", 0, 1), ("force", 0, -1), ("freeze", 1)]:
+    for command in [
+        ("reward", 1, 2),
+        ("force", 0, 1),
+        ("force", 0, -1),
+        ("share", 0, 0, 9, 1, 0, 0),
+        ("unshare", 0),
+        ("freeze", 1),
+    ]:
         robot.command(*command)
     for entry in [("change", "trick"), ("saved",), ("note", "naïve ✓")]:
         robot.runtime.journal.add(*entry)

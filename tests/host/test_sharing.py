@@ -154,7 +154,9 @@ def test_trials_from_a_dropout_are_shared_and_those_that_the_journal_lost_are_to
         room.run(3)
     room.finish()
     assert other.tallies == room.all_played()
-    lost = sum(count for count, _ in away.tallies.values()) - sum(count for count, _ in other.tallies.values())
+    lost = sum(count for count, _ in away.tallies.values()) - sum(
+        count for count, _ in other.tallies.values()
+    )
     assert room.said == [f"robot 0 was out of reach too long: {lost} of its trials are not shared."]
 
 

@@ -38,16 +38,20 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existin
 Baud = Annotated[int, typer.Option(min=1, help="The speed of a UART or radio. USB ignores it.")]
 
 
-def port_and_file(first: str | None, second: str | None) -> tuple[str | None, str | None]:
-    """Tell the two apart by what they are, since either may be left out. A file is never taken for a port."""
-    given = ["-" if word == "/dev/stdin" else word for word in (first, second) if word is not None]
+def ports_and_file(words: list[str]) -> tuple[list[str], str | None]:
+    """Tell them apart by what they are, since any may be left out. A file is never taken for a port."""
+    given = ["-" if word == "/dev/stdin" else word for word in words]
     files = [word for word in given if _is_file(word)]
-    ports = [word for word in given if not _is_file(word)]
     if len(files) > 1:
         raise TropismError(f"{files[0]} and {files[1]} are both files; give one, and a serial port")
+    return [word for word in given if word not in files], next(iter(files), None)
+
+
+def port_and_file(first: str | None, second: str | None) -> tuple[str | None, str | None]:
+    ports, file = ports_and_file([word for word in (first, second) if word is not None])
     if len(ports) > 1:
         raise TropismError(f"there is no file {ports[1]}; give a serial port, then a file of rewards")
-    return next(iter(ports), None), next(iter(files), None)
+    return next(iter(ports), None), file
 
 
 def _is_file(word: str) -> bool:

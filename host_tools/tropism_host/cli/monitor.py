@@ -4,31 +4,37 @@ from typing import Annotated
 
 import typer
 
+from tropism.errors import TropismError
 from tropism_host.cli._reward_options import (
     Baud,
     Command,
     Factor,
-    File,
     Overwrite,
-    Port,
     Record,
-    port_and_file,
+    ports_and_file,
 )
 from tropism_host.views.terminal import err
 
 
 def monitor(
-    port: Port = None,
-    file: File = None,
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[PORT ...] [FILE]",
+            help="Each robot's serial device, URL or ble://NAME; without any, the board that is plugged in. "
+            "For one robot, also rewards as CSV or JSON Lines; - for standard input.",
+        ),
+    ] = None,
     command: Command = None,
     scale: Factor = None,
     start: Annotated[bool, typer.Option("--start", help="Start the robot, and stop it at the end.")] = False,
+    share: Annotated[bool, typer.Option("--share", help="Let several robots learn from each other.")] = False,
     record: Record = None,
     overwrite: Overwrite = False,
     baud: Baud = 115_200,
     json: Annotated[bool, typer.Option("--json", help="Print every event as a line of JSON.")] = False,
 ) -> None:
-    """Watch a robot think; start, stop and reward it. When piped, print a line for each event."""
+    """Watch robots think; start, stop and reward them. When piped, print a line for each event."""
     from tropism_host.link.session import Session
     from tropism_host.rewards.run import attend, choose_source
     from tropism_host.rewards.teacher import Teacher
@@ -36,9 +42,19 @@ def monitor(
     from tropism_host.views.monitor.tty import has_terminal
     from tropism_host.views.monitor.watch import Screen, watch
 
-    port, file = port_and_file(port, file)
+    ports, file = ports_and_file(words or [])
+    if len(ports) > 1:
+        if file or command or scale:
+            raise TropismError("rewards from a file or a program are for one robot; give one port")
+        from tropism_host.runs.classroom import Classroom
+        from tropism_host.views.classroom import monitor_all
+
+        monitor_all(Classroom(ports, baud, share=share), start, record, overwrite, json)
+        return
+    if share:
+        raise TropismError("sharing takes two robots or more; give the port of each")
     source = choose_source(file, command, record)
-    session = Session(port, baud)
+    session = Session(ports[0] if ports else None, baud)
     screen: Screen
     if not json and has_terminal(rewards_on_stdin=file == "-"):
         from tropism_host.views.monitor.app import Monitor

@@ -4,12 +4,18 @@ from typing import Annotated
 
 import typer
 
-from tropism_host.cli._reward_options import Baud
+from tropism_host.cli._reward_options import Baud, Overwrite, Record
 
 
 def share(
-    ports: Annotated[list[str], typer.Argument(metavar="PORT PORT ...", help="Serial devices, URLs or ble://NAME.")],
-    start: Annotated[bool, typer.Option("--start", help="Start the robots, and stop them at the end.")] = False,
+    ports: Annotated[
+        list[str], typer.Argument(metavar="PORT PORT ...", help="Serial devices, URLs or ble://NAME.")
+    ],
+    start: Annotated[
+        bool, typer.Option("--start", help="Start the robots, and stop them at the end.")
+    ] = False,
+    record: Record = None,
+    overwrite: Overwrite = False,
     baud: Baud = 115_200,
     json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
@@ -19,4 +25,4 @@ def share(
 
     if len(ports) < 2:
         raise typer.BadParameter("sharing takes two robots or more; give the port of each")
-    share_until_told(Classroom(ports, baud, keep=1, share=True), start, json)
+    share_until_told(Classroom(ports, baud, keep=1, share=True), start, record, overwrite, json)

@@ -3,10 +3,12 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import Self
 
 from tropism.errors import TropismError
@@ -14,11 +16,14 @@ from tropism_host.events import AnyEvent
 from tropism_host.link.client import RobotError
 from tropism_host.link.connection import Transport
 from tropism_host.link.session import Say, Session
-from tropism_host.link.waiting import POLL_S
+from tropism_host.link.waiting import POLL_S, catch_signals, wait_until
 from tropism_host.runs.history import History
+from tropism_host.runs.recording import Recorder
 from tropism_host.runs.sharing import Pool, Sharer
 
 KEPT_TRIALS = 400
+_LAST_TRIALS_S = 5.0
+_LAST_ENTRIES_S = 0.3
 
 
 class Seat:
@@ -63,8 +68,9 @@ class Classroom:
         self._stops = 0
         self._troubled: set[Seat] = set()
         self._sharing = threading.Lock()
+        self._unsaid: deque[str] = deque()  # so that a stalled terminal holds up no port
         if share:
-            pool = Pool(lambda text: self.say(text))
+            pool = Pool(self._unsaid.append)
             for seat in self.seats:
                 seat.sharer = pool.join(seat.name)
                 seat.session.listeners.append(partial(self._share, seat.session, seat.sharer))
@@ -95,8 +101,41 @@ class Classroom:
             self.close()
             raise
 
+    @contextmanager
+    def attend(self, start: bool, record: Path | None, overwrite: bool) -> Iterator[Callable[[], bool]]:
+        """A command's whole stay. Gives a test for whether it is time to leave.
+
+        Each robot is recorded in a file of its own: run-1.mcap, run-2.mcap and so on for run.mcap.
+        """
+        with ExitStack() as stack:
+            if record:
+                for number, seat in enumerate(self.seats, 1):
+                    path = record.with_name(f"{record.stem}-{number}{record.suffix}")
+                    seat.session.listeners.append(stack.enter_context(Recorder(path, overwrite)).add)
+            self.open()
+            signalled = stack.enter_context(catch_signals())
+            stack.callback(self.close)
+
+            def time_to_leave() -> bool:
+                return signalled() or self.error is not None
+
+            def guard() -> None:
+                """The main thread may be stuck, writing to a terminal that has stalled or gone."""
+                wait_until(lambda: time_to_leave() or self.seats[0].session.closed, math.inf)
+                self.release()
+
+            threading.Thread(target=guard, daemon=True).start()
+            if start:
+                self.start_all()
+            yield time_to_leave
+            self.release()
+            self.finish_sharing()
+            self.tell_of_links()
+
     def tell_of_links(self) -> None:
-        """Call often. It says which robots have gone or come since the last call."""
+        """Call often. It says which robots have gone or come since the last call, and how sharing goes."""
+        while self._unsaid:
+            self.say(self._unsaid.popleft())
         for seat in self.seats:
             if bool(trouble := seat.session.trouble) != (seat in self._troubled):
                 self._troubled ^= {seat}
@@ -119,28 +158,27 @@ class Classroom:
         self._stops += 1
         self._order_all("not stopped yet; it will be as soon as it answers", Session.stop)
 
-    def finish_sharing(self, patience_s: float) -> None:
-        """Wait for the last trials to reach the robots that are there, for as long as they keep coming."""
+    def finish_sharing(self) -> None:
+        """Give the last trials a few seconds to reach the robots that are there."""
 
-        def waiting() -> int:
+        def all_have_all() -> bool:
             with self._sharing:
-                return sum(
-                    seat.sharer.waiting for seat in self.seats if seat.sharer and not seat.session.trouble
+                return not any(
+                    it.sharer and it.sharer.waiting and not it.session.trouble for it in self.seats
                 )
 
-        least, deadline = math.inf, 0.0
-        while left := waiting():
-            if left < least:
-                least, deadline = left, time.monotonic() + patience_s
-            if time.monotonic() > deadline:
-                return
-            time.sleep(POLL_S)
+        if self.seats[0].sharer:
+            time.sleep(_LAST_ENTRIES_S)  # The answer to a stop overtakes the trials before it.
+            wait_until(all_have_all, _LAST_TRIALS_S)
 
     def release(self) -> None:
         """Stop those that were started from here, and wait for that."""
         self._stops += 1
-        with ThreadPoolExecutor(len(self.seats)) as pool:
-            list(pool.map(Session.release, [seat.session for seat in self.seats]))
+        threads = [threading.Thread(target=seat.session.release, daemon=True) for seat in self.seats]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
 
     def close(self) -> None:
         """Raises RobotError, naming each, if robots that should have stopped may be driving."""

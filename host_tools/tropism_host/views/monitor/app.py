@@ -53,8 +53,12 @@ plot       A column for each trial; f marks forced, z frozen."""
 class Help(ModalScreen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,question_mark,enter,q", "dismiss")]
 
+    def __init__(self, keys: str) -> None:
+        super().__init__()
+        self._keys = keys
+
     def compose(self) -> ComposeResult:
-        keys = Static(KEYS, markup=False, id="keys")
+        keys = Static(self._keys, markup=False, id="keys")
         keys.border_title, keys.border_subtitle = "Keys", "Esc closes this"
         yield keys
 
@@ -146,8 +150,7 @@ class Monitor(App[None]):
         finally:
             with self._lock:
                 self._left = True
-            self._session.release()
-            self.controls.close()
+            self._let_go()
         if self.return_code:
             raise TropismError("the monitor's screen failed, as shown above; `--json` does without it")
 
@@ -204,7 +207,11 @@ class Monitor(App[None]):
         self._journal.scroll_end(animate=False)
 
     def action_help(self) -> None:
-        self.push_screen(Help())
+        self.push_screen(Help(KEYS))
+
+    def _let_go(self) -> None:
+        self._session.release()
+        self.controls.close()
 
     def _note(self, text: str, style: str) -> None:
         stamp = clock_text(self.history.robot_ms) + " "
@@ -214,6 +221,12 @@ class Monitor(App[None]):
         if not self.goes_on():
             self.exit()
             return
+        self._draw_panels()
+        follow = self._journal.is_vertical_scroll_end or not self.screen.has_class("reading")
+        for _ in range(len(self._unlogged)):
+            self._journal.write(self._unlogged.popleft(), scroll_end=follow)
+
+    def _draw_panels(self) -> None:
         history, width = self.history, self._table.scrollable_content_region.width
         with self._lock:
             self._list_rows()
@@ -232,9 +245,6 @@ class Monitor(App[None]):
                 self._put("plot", panels.plot(state, *plot.size))
                 if (title := panels.plot_title(state)) != self._title:
                     plot.border_title = self._title = title
-        follow = self._journal.is_vertical_scroll_end or not self.screen.has_class("reading")
-        for _ in range(len(self._unlogged)):
-            self._journal.write(self._unlogged.popleft(), scroll_end=follow)
 
     def _conclude(self, state: StateHistory, behaviour: str | None) -> None:
         """Rules take long enough to work out that they must not come between a key and a stop."""

@@ -4,6 +4,7 @@ import errno
 import json
 import sys
 import threading
+from collections import defaultdict
 from collections.abc import Callable
 from queue import Full, Queue
 
@@ -26,16 +27,17 @@ class Lines:
     def __init__(self, as_json: bool, descriptor: int = 1) -> None:
         self._descriptor = descriptor
         self._as_json = as_json
-        self._unread: Queue[AnyEvent] = Queue(MAX_UNREAD)
+        self._unread: Queue[tuple[AnyEvent, str]] = Queue(MAX_UNREAD)
         self._dropped = 0
-        self._history = History(keep=1)
+        self._histories: dict[str, History] = defaultdict(lambda: History(keep=1))
         self._error: OSError | None = None
         self._writer = threading.Thread(target=self._write, name="tropism output", daemon=True)
         self._writer.start()
 
-    def observe(self, event: AnyEvent) -> None:
+    def observe(self, event: AnyEvent, port: str = "") -> None:
+        """With several robots, each line names its `port`."""
         try:
-            self._unread.put_nowait(event)
+            self._unread.put_nowait((event, port))
         except Full:
             self._dropped += 1
 
@@ -58,9 +60,7 @@ class Lines:
             # Not sys.stdout: Python cannot exit while a thread is stuck in that.
             with open(self._descriptor, "w", encoding="utf-8", closefd=False) as output:
                 while True:
-                    event = self._unread.get()
-                    line = json.dumps(msgspec.to_builtins(event)) if self._as_json else self._plain(event)
-                    if line:
+                    if line := (self._json if self._as_json else self._plain)(*self._unread.get()):
                         print(line, file=output, flush=True)
                     self._unread.task_done()
         except OSError as error:
@@ -68,20 +68,24 @@ class Lines:
             if not (closed_on_windows or isinstance(error, BrokenPipeError)):
                 self._error = error
 
-    def _plain(self, event: AnyEvent) -> str:
-        text = event_text(event) or self._figures(event)
-        self._history.add(event)
-        return text and f"{clock_text(event.robot_ms)}  " + plain(text).replace("\n", "\n    ")
+    def _json(self, event: AnyEvent, port: str) -> str:
+        return json.dumps(msgspec.to_builtins(event) | ({"port": port} if port else {}))
 
-    def _figures(self, event: AnyEvent) -> str:
+    def _plain(self, event: AnyEvent, port: str) -> str:
+        text = event_text(event) or self._figures(event, self._histories[port])
+        self._histories[port].add(event)
+        heading = f"{port and port + '  '}{clock_text(event.robot_ms)}  "
+        return text and plain(heading + text).replace("\n", "\n    ")
+
+    def _figures(self, event: AnyEvent, history: History) -> str:
         match event:
-            case events.Stats() if state := self._history.states.get(event.state):
+            case events.Stats() if state := history.states.get(event.state):
                 before = state.reports.get(event.behaviour)
                 if not before or before.trials != event.trials:
                     names = ("trials", "mean", "estimate", "bonus")
                     figures = " ".join(f"{name}={number_text(getattr(event, name))}" for name in names)
                     return f"learned: {event.state} {event.behaviour} {figures}"
-            case events.Health() if sense := self._history.sense:
+            case events.Health() if sense := history.sense:
                 sensors = " ".join(f"{name}={number_text(it, 'dead')}" for name, it in sense.sensors.items())
                 losses = event.damaged_to_robot + event.damaged_to_host + event.dropped_by_robot
                 return (

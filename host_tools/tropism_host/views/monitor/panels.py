@@ -20,7 +20,7 @@ def fit(text: str, width: int) -> str:
     return cut.plain
 
 
-def headline(history: History, port: str, connected: bool, silence: float) -> Text:
+def status(history: History, connected: bool, silence: float) -> Text:
     if not connected:
         word, colour = "NO LINK", "red"
     elif silence > _SILENT_S:
@@ -32,6 +32,11 @@ def headline(history: History, port: str, connected: bool, silence: float) -> Te
     text = Text.assemble((f" {word} ", f"bold reverse {colour}"))
     if history.frozen:
         text.append(" FROZEN ", "bold reverse cyan")
+    return text
+
+
+def headline(history: History, port: str, connected: bool, silence: float) -> Text:
+    text = status(history, connected, silence)
     board = history.hello.board if history.hello else ""
     return text.append(one_line(f" {clock_text(history.robot_ms)}  {board} on {port}"))
 
