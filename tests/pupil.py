@@ -6,7 +6,7 @@ import sys
 import time
 from contextlib import contextmanager
 
-from bench import steady
+from bench import Bench, steady
 from served import until
 from tropism import HOST, UCB1, State
 
@@ -42,6 +42,17 @@ class Cable:
 
     def close(self):
         pass
+
+
+def cables(count, **options):
+    made = [Cable(Bench(pupil(**options), seed=n, boot=n, started=False)) for n in range(1, count + 1)]
+    for number, cable in enumerate(made):
+        cable.address = f"cable{number}"
+    return made
+
+
+def running(lines):
+    return [cable.robot.runtime.running for cable in lines]
 
 
 def address_in(folder):

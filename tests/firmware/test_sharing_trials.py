@@ -31,7 +31,8 @@ def test_bad_trials_are_refused():
     )
     assert robot.command("share", 0, 0, 9, 1, 0, 0, 7) == robot.command("unshare", 0, 0) == "command"
     assert robot.command("share", 0, 0, 9, 1, 0, 0, boot="-") == "rebooted"
-    assert robot.runtime.running and not robot.policy().count(0)
+    assert robot.runtime.running
+    assert not robot.policy().count(0)
 
 
 def test_the_code_loads_with_the_motors_off_and_trials_wait_for_slack():

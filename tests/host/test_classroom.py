@@ -7,27 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
-from test_monitor import User, driven
 
-from bench import Bench
-from pupil import Cable, launch, pupil
+from pupil import cables, launch, pupil, running
 from served import serve, until
 from tropism.errors import TropismError
 from tropism_host.runs.classroom import Classroom
 from tropism_host.runs.recording import Recording
 from tropism_host.runs.replay import check_recording
-from tropism_host.views.monitor.roster import Roster
-
-
-def cables(count, **options):
-    made = [Cable(Bench(pupil(**options), seed=n, boot=n, started=False)) for n in range(1, count + 1)]
-    for number, cable in enumerate(made):
-        cable.address = f"cable{number}"
-    return made
-
-
-def running(lines):
-    return [cable.robot.runtime.running for cable in lines]
 
 
 def test_all_start_and_stop_and_one_that_is_away_is_stopped_when_it_is_back():
@@ -99,29 +85,3 @@ def test_the_commands_share_record_and_stop_what_they_started(tmp_path, command)
     else:
         assert {json.loads(line)["port"] for line in out.splitlines()} == set(ports)
     assert check_recording(Recording(tmp_path / "run-3.mcap")).verdict == "confirmed"
-
-
-@driven
-async def test_the_monitor_has_a_row_for_each_a_way_into_one_and_a_stop_for_all():
-    lines = cables(3, reward=lambda bot: 7)
-    room = Classroom(lines, share=True)
-    app = Roster(room)
-    with room:
-        async with app.run_test() as pilot:
-            user = User(pilot, None)
-            await user.see("0 of 3 robots", r"STOPPED +cable2", "STOP ALL")
-            await user.press("s")
-            await user.see("3 of 3 robots", r"RUNNING +cable1 +learn: \w +\d+ +7 +6.0 V +[1-9]")
-            await user.press("down", "enter")
-            await user.see("bench on cable1", "UCB1")
-            await user.press("x")
-            await user.wait(lambda: running(lines) == [True, False, True])
-            await user.press("question_mark")
-            await user.see("Back to the list")
-            await user.press("space")
-            await user.wait(lambda: not any(running(lines)))
-            await user.press("escape", "s")
-            await user.wait(lambda: running(lines) == [False, True, False])
-            await user.press("escape")
-            await user.see("1 of 3 robots")
-            print(user.screen())

@@ -17,15 +17,17 @@ from xml.etree import ElementTree
 import pytest
 
 from bench import Bench, near, steady
-from pupil import ARMS, Cable, address_in, credited, launch, overhear, press_button, pupil
+from pupil import ARMS, Cable, address_in, cables, credited, launch, overhear, press_button, pupil, running
 from served import serve, until
 from tropism import HOST, State
 from tropism_host import events
 from tropism_host.link.session import Session
+from tropism_host.runs.classroom import Classroom
 from tropism_host.runs.recording import Recording
 from tropism_host.views.monitor import app as app_module
 from tropism_host.views.monitor.app import MAX_LOGGED, MAX_PLOTTED, Help, Monitor
 from tropism_host.views.monitor.lines import MAX_UNREAD, Lines
+from tropism_host.views.monitor.roster import Roster
 from tropism_host.views.monitor.watch import watch
 from witness import with_clues
 
@@ -349,3 +351,28 @@ def test_in_a_terminal_rewards_come_by_pipe_and_keys_by_keyboard(tmp_path, windo
             finally:
                 process.kill()
         assert not served.runtime.running
+
+
+@driven
+async def test_the_monitor_has_a_row_for_each_a_way_into_one_and_a_stop_for_all():
+    lines = cables(3, reward=lambda bot: 7)
+    room = Classroom(lines, share=True)
+    app = Roster(room)
+    with room:
+        async with app.run_test() as pilot:
+            user = User(pilot, None)
+            await user.see("0 of 3 robots", r"STOPPED +cable2", "STOP ALL")
+            await user.press("s")
+            await user.see("3 of 3 robots", r"RUNNING +cable1 +learn: \w +\d+ +7 +6.0 V +[1-9]")
+            await user.press("down", "enter")
+            await user.see("bench on cable1", "UCB1")
+            await user.press("x")
+            await user.wait(lambda: running(lines) == [True, False, True])
+            await user.press("question_mark")
+            await user.see("Back to the list")
+            await user.press("space")
+            await user.wait(lambda: not any(running(lines)))
+            await user.press("escape", "s")
+            await user.wait(lambda: running(lines) == [False, True, False])
+            await user.press("escape")
+            await user.see("1 of 3 robots")

@@ -182,12 +182,14 @@ def test_one_that_falls_too_far_behind_is_told_of():
     room.start()
     frozen.client.freeze()
     room.run(5)
-    assert frozen.sharer.waiting == 20 and frozen.sharer.missed > 20
+    assert frozen.sharer.waiting == 20
+    assert frozen.sharer.missed > 20
     assert room.said == ["robot 1 is too far behind, so it misses the oldest trials."]
     learned = frozen.sharer.received
     frozen.client.freeze(False)
     room.finish()
-    assert frozen.sharer.received >= learned + 18 and frozen.replay.verdict == "confirmed"
+    assert frozen.sharer.received >= learned + 18
+    assert frozen.replay.verdict == "confirmed"
 
 
 def test_a_teachers_rewards_are_shared():
@@ -215,7 +217,8 @@ def test_programs_that_differ_share_only_what_means_the_same():
     giver.runtime.start()
     room.run(3)
     room.finish()
-    assert edited.tallies == {"a": giver.tallies["a"], "b": [0, 0]} and giver.tallies["a"][0]
+    assert edited.tallies == {"a": giver.tallies["a"], "b": [0, 0]}
+    assert giver.tallies["a"][0]
     assert rewarded.sharer.received == 0
     assert "robot 1 is not given some trials of s/b: its code for it differs." in room.said
     assert "robot 1 is not given some trials of s/c: its program has no such behaviour." in room.said
@@ -254,7 +257,8 @@ def test_a_robot_that_differs_finds_its_own_answer_and_rejoins_when_mended():
     weak_means |= MEANS
     room.run(25)
     assert [text[:22] for text in room.said] == ["robot 0 learns s alone", "robot 0 is like the re"]
-    assert weak.replay.verdict == "confirmed" and weak.sharer.received > 300
+    assert weak.replay.verdict == "confirmed"
+    assert weak.sharer.received > 300
 
 
 def test_a_change_for_all_is_noticed_and_sets_nobody_apart():
@@ -266,7 +270,8 @@ def test_a_change_for_all_is_noticed_and_sets_nobody_apart():
     assert not any(robot.seen(events.Change) for robot in room.robots)
     means[30] = 100
     room.run(4)
-    assert all(robot.seen(events.Change) for robot in room.robots) and room.said == []
+    assert all(robot.seen(events.Change) for robot in room.robots)
+    assert room.said == []
 
 
 @pytest.mark.parametrize("clues", [[], ["floor"]])

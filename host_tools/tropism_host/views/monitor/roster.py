@@ -165,7 +165,7 @@ class Roster(Monitor):
             self._heard_at = self._seat.heard_at
             super()._draw_panels()
             return
-        seats, width = self._room.seats, self._roster.scrollable_content_region.width
+        seats, width = self._room.seats, self.size.width - 1  # less the scroll bar
         name_width = min(max(len("robot"), *(len(seat.name) for seat in seats)), width // 3)
         sharing = "shared" if seats[0].sharer else ""
         names = _cells(width, name_width, "robot", "doing", "trials", "reward", "battery", sharing)
