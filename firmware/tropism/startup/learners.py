@@ -37,7 +37,7 @@ def make_learners(
             _make_clues(state),
             bot,
             journal,
-            pending and pending.expect,
+            pending.expect if pending else None,
         )
         for index, state in enumerate(checked)
     ], pending

@@ -56,7 +56,7 @@ class _Saver:
     ) -> None:
         self.unwritten = list(learner.names)
         self._learner, self._pending, self._origin = learner, pending, origin
-        self._codes, self._reward, self._clues = fingerprints.get(learner.name, (None, None, None))
+        self._known = fingerprints.get(learner.name)
         self._rows: list[list[int]] = []
 
     def behaviour(self, name: str, origins: "list[int]", salt: int) -> "Record":
@@ -66,9 +66,9 @@ class _Saver:
         arm = learner.names.index(name)
         row = self._rows[arm]
         tally: dict[str, object] = {"tries": row[0], "trials": row[1], "total": row[2], "own": row[3:]}
-        if self._codes:
+        if self._known:
             # Each has the reward's too, so that one that leaves the program for a while takes it along.
-            tally["code"], tally["reward_code"] = self._codes[arm], self._reward
+            tally["code"], tally["reward_code"] = self._known[0][arm], self._known[1]
         # Praise counts at once and silence only later, so without these a power cut would flatter every arm.
         if owed := self._pending.owed(learner, arm) if self._pending else []:
             tally["owed"] = owed
@@ -86,5 +86,6 @@ class _Saver:
         fields = {"policy": policy.name, "settings": policy.settings(), "rewards": learner.state.rewards}
         fields["shared"] = shared
         if policy.clues:
-            fields["clues"], fields["clue_code"] = [name for name, _ in learner.state.clues], self._clues
+            fields["clues"] = [name for name, _ in learner.state.clues]
+            fields["clue_code"] = self._known and self._known[2]
         yield learner.name, None, fields

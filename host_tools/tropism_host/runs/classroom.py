@@ -188,7 +188,7 @@ class Classroom:
             try:
                 seat.session.close()
             except RobotError as error:
-                return seat.history.hello and f"{seat.name}: {error}"
+                return f"{seat.name}: {error}" if seat.history.hello else None
             return None
 
         with ThreadPoolExecutor(len(self.seats)) as pool:
