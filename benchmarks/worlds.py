@@ -1,4 +1,4 @@
-"""The tables of docs/worlds.md and docs/policies.md: python benchmarks/worlds.py [--seeds N] [WORLD ...]
+"""What forager earns in each world: python benchmarks/worlds.py [--seeds N] [WORLD ...]
 
 Finds per trial ± standard error between seeds, for `forager` over 30 minutes. A run takes about three
 seconds of one core, and a world takes 15 runs and 5 more for each seed.

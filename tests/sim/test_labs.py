@@ -43,7 +43,7 @@ def test_new_takes_a_name_as_people_type_it_and_lists_the_names_for_any_other(tr
         ("line_follower", "follow", "track", "follow_line effort=80 gain=50"),
         ("wall_follower", "follow", "corridor", "follow_wall effort=70"),
         ("square", "square", "paper", "square effort=80"),
-        ("light_seeker", "seek", "lamp", "seek_light effort=70"),
+        ("light_seeker", "seek", "lamp", "seek_light effort=70 gain=100"),
     ],
 )
 def test_a_lab_finds_its_best_setting_on_the_default_robot(lab, state, world, best):
