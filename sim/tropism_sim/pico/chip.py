@@ -15,6 +15,7 @@ from rp2040py.utils.logging import ConsoleLogger, LogLevel
 from tropism.errors import TropismError
 from tropism_sim.pico.images import CACHE, find_image
 from tropism_sim.pico.peripherals import I2cBus, PwmSlice, RingOscillator, UartWire, UsbHost
+from tropism_sim.pico.shortcuts import IdlePios, bind_bus
 from tropism_sim.pico.storage import Storage
 
 FIRST_ADC_PIN = 26
@@ -45,6 +46,8 @@ class Pico:
         if files:
             self._storage.write(files)
 
+        bind_bus(mcu)
+        self._pios = IdlePios(mcu)
         RingOscillator(mcu, seed)
         self._slices = [PwmSlice(channel) for channel in mcu.pwm.channels]
         self._driven: dict[int, bool | None] = {}
@@ -190,5 +193,7 @@ class Pico:
     def _reset(self, by_watchdog: bool) -> None:
         # rp2040py leaves the watchdog counting through a reset; the chip does not.
         self.mcu.watchdog.write_uint32(watchdog.CTRL, 0)
+        self._pios.show()
         self.mcu.enter_reset(from_watchdog=by_watchdog)
+        self._pios.hide()
         self.mcu.leave_reset()
