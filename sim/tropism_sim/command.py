@@ -52,6 +52,8 @@ def run_sim(
         interrupted = exits.enter_context(catch_signals())
         if record:
             simulation.listeners.append(exits.enter_context(Recorder(record, overwrite)).add)
+        elif not (page or endpoint):
+            simulation.mute()
         simulation.listeners.append(partial(_show, endpoint.address if endpoint else None))
         for name, part in simulation.arena.chassis.parts.items():
             if part.model is None:
@@ -68,7 +70,7 @@ def run_sim(
 
             def go_on() -> bool:
                 nonlocal news_at
-                bar.update(task, completed=simulation.history.duration_ms)
+                bar.update(task, completed=simulation.arena.time_ms)
                 if time.monotonic() > news_at + BOOT_NEWS_S:
                     news_at = time.monotonic()
                     if simulation.robot.booting:

@@ -33,7 +33,10 @@ class DesktopRobot(SimulatedRobot):
     _runtime: Runtime
     _elapsed_ms: int
 
-    def __init__(self, scenario: Scenario, boot: int, memory: bytes | None, exits: ExitStack) -> None:
+    def __init__(
+        self, scenario: Scenario, boot: int, memory: bytes | None, exits: ExitStack, served: bool = False
+    ) -> None:
+        """One that is `served` to hosts tells them its program's fingerprints."""
         self._scenario = scenario
         try:
             self._flash = Path(exits.enter_context(TemporaryDirectory())) if scenario.memory else None
@@ -46,10 +49,11 @@ class DesktopRobot(SimulatedRobot):
         self._printer: Callable[..., None] = self._print_while_loading
         self._random_state = random.Random(scenario.seed).getstate()
         self._loader = Loader(self._print, lambda: self._now_ms, scenario.seed)
-        self.supervise(lambda: self._power_up(boot))
+        self.supervise(lambda: self._power_up(boot, served))
 
     def run(self, ms: float, heard: bytes) -> bytes:
         runtime, tick_ms, end_ms = self._runtime, self.step_ms, self._now_ms + ms
+        ahead_ms, step = self._loader.ahead_ms, self.arena.step
         self._heard += heard
         while self._now_ms < end_ms:
             try:
@@ -58,9 +62,10 @@ class DesktopRobot(SimulatedRobot):
                 runtime.error = error  # type: ignore[assignment]
                 runtime.fail("reset", traceback_text(error))
             # A program that sleeps or waits misses ticks, as on a robot.
-            self._elapsed_ms = math.ceil(self._loader.ahead_ms() / tick_ms) * tick_ms or tick_ms
-            self.arena.step(self._elapsed_ms)
-            self._now_ms += self._elapsed_ms
+            late_ms = ahead_ms()
+            self._elapsed_ms = elapsed_ms = math.ceil(late_ms / tick_ms) * tick_ms if late_ms else tick_ms
+            step(elapsed_ms)
+            self._now_ms += elapsed_ms
         said, self._said = self._said, bytearray()
         return bytes(said)
 
@@ -81,6 +86,9 @@ class DesktopRobot(SimulatedRobot):
         error.__cause__ = cause
         return error
 
+    def mute(self, muted: bool) -> None:
+        self._runtime.link.telemetry.muted = muted
+
     def findings(self) -> list[Finding]:
         return self._loader.findings
 
@@ -97,14 +105,14 @@ class DesktopRobot(SimulatedRobot):
             builtins.print, self._random_state = plain_print, random.getstate()
             random.setstate(plain_state)
 
-    def _power_up(self, boot: int) -> None:
+    def _power_up(self, boot: int, served: bool) -> None:
         scenario, program, board = self._scenario, self._scenario.program, self._scenario.board
         chassis = load_board(board, self._loader) if isinstance(board, str | Path) else board
         self.arena = make_arena(scenario.world, chassis, scenario.seed)
         self.step_ms = self._elapsed_ms = self.arena.chassis.tick_ms
         memory_path = str(self._flash / Path(MEMORY).name) if self._flash else None
         states = self._loader.load_program(program) if isinstance(program, Path) else list(program)
-        known = fingerprints(program) if memory_path and isinstance(program, Path) else None
+        known = fingerprints(program) if (memory_path or served) and isinstance(program, Path) else None
         try:
             simulated = SimulatedBoard(self.arena, self)
             self._runtime = Runtime(

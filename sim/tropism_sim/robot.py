@@ -36,6 +36,9 @@ class SimulatedRobot(ABC):
     @abstractmethod
     def explain(self, fault: str) -> ProgramError: ...
 
+    def mute(self, muted: bool) -> None:  # noqa: B027
+        """A muted robot need send only its journal, its prints and its replies."""
+
     def findings(self) -> list[Finding]:
         """Mistakes that have shown as it ran, and that did not end the run."""
         return []

@@ -64,7 +64,8 @@ class Simulation(ExitStack):
                 self.pico = EmulatedRobot(scenario, memory)
             # Only a host can mistake one run's trials for another's. Without one, a run repeats to the byte.
             boot = secrets.randbelow(SEEDS) if self._live else scenario.seed
-            self.robot: SimulatedRobot = self.pico or DesktopRobot(scenario, boot, memory, exits)
+            served = endpoint is not None
+            self.robot: SimulatedRobot = self.pico or DesktopRobot(scenario, boot, memory, exits, served)
             self.push(exits.pop_all())
         self.arena = self.robot.arena
 
@@ -86,6 +87,8 @@ class Simulation(ExitStack):
                 self.obey(self.client.start())
                 end_ms = self.arena.time_ms + span_ms - self.robot.step_ms  # The stop takes the last step.
                 while self.driving and self.arena.time_ms < end_ms and go_on():
+                    if end_ms - self.arena.time_ms < 2 * self.robot.stretch_ms:
+                        self.robot.mute(False)  # The last report of its health counts the missed ticks.
                     self.advance(min(self.robot.stretch_ms, end_ms - self.arena.time_ms))
                 self.boot(go_on)  # If its watchdog has reset it, the greeting says why.
         except Hang:
@@ -97,6 +100,12 @@ class Simulation(ExitStack):
             self.stop()
             raise
         self.stop()
+
+    def mute(self, poses: bool = False) -> None:
+        """Save time on what only a page, a recording or a host would read. The run itself is the same."""
+        self.robot.mute(True)
+        if not poses:
+            self._pose_due_ms = math.inf
 
     def boot(self, go_on: Callable[[], bool] = lambda: True) -> bool:
         """Whether the robot has greeted."""
@@ -124,6 +133,7 @@ class Simulation(ExitStack):
     def stop(self) -> None:
         """Stop the robot, which saves its memory, and hear it out. No host can start it again."""
         self._stopping = True
+        self.robot.mute(False)
         if not (self.robot.booting or self.robot.at_prompt):
             for _ in range(2):  # The second saves what the last trial's reward has taught.
                 self.obey(self.client.stop())

@@ -83,10 +83,12 @@ def simulate(
     memory: str | Path | None = None,
     on: Literal["desktop", "pico"] = "desktop",
     image: str | Path | None = None,
+    poses: bool = True,
 ) -> Result:
     """Do what `tropism sim` does. `force={"forage": "spiral"}` makes that state play only that behaviour.
 
     `teacher` scores each trial of a `HOST` state from the robot's true path, as a camera would.
+    Without `poses` the run is quicker, and the result has no path.
     A mistake in the program, the world or the board raises a TropismError that says where it is.
     """
     if on not in ("desktop", "pico"):
@@ -108,6 +110,7 @@ def simulate(
     ended: list[events.Trial] = []
     with Simulation(scenario) as simulation:
         simulation.listeners.append(note)
+        simulation.mute(poses)
         camera = Camera(simulation, teacher) if teacher else None
         simulation.boot()
         for state, behaviour in (force or {}).items():

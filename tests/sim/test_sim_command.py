@@ -284,3 +284,13 @@ def test_a_host_teaches_by_rewarding_only_the_good_behaviour(options, ignored_me
                 robot.reward(trial, 1000)
     assert played[50:].count("wander") > 35
     assert learned["cruise"]["mean"] == ignored_mean
+
+
+def test_a_run_with_no_page_or_recording_is_the_same_run(tropism):
+    Path("slow.py").write_text(
+        "import time\n"
+        + find_program("starter").read_text("utf-8").replace("yield bot", "time.sleep(0.05); yield bot")
+    )
+    muted = json.loads(tropism("sim slow.py --minutes 1.01 --json --no-page").out)
+    assert muted["missed_ticks"] > 0
+    assert muted == json.loads(tropism("sim slow.py --minutes 1.01 --json").out)

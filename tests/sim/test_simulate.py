@@ -127,12 +127,19 @@ def test_a_mistake_is_named_with_its_file_and_line(program, body, message):
 def test_a_hang_is_named_and_ended(program, monkeypatch, body, message):
     monkeypatch.setattr(supervisor, "PATIENCE_S", 0.5)
     simulate(program("def go(bot): yield"), minutes=0.001)  # So that no import is mistaken for the hang.
-    before = set(threading.enumerate())
+    hung = supervisor.supervise(threading.current_thread, None)  # It also gets the next job.
     with pytest.raises(ProgramError, match=message + ": the program hangs here"):
         simulate(program(body), minutes=0.01)
-    for thread in set(threading.enumerate()) - before:
-        thread.join(30)
-        assert not thread.is_alive()
+    if supervisor.supervise(threading.current_thread, None) is not hung:  # or it is free again
+        hung.join(30)
+        assert not hung.is_alive()
+
+
+def test_a_run_without_poses_has_the_same_trials():
+    whole, quick = (simulate(minutes=0.5, poses=poses) for poses in (True, False))
+    assert whole.poses
+    assert not quick.poses
+    assert quick.trials == whole.trials
 
 
 @pytest.mark.parametrize(

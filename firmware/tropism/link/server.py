@@ -36,7 +36,7 @@ class Link:
         self._robot = robot
         self._board = robot.board
         self._journal = robot.journal
-        self._telemetry = Telemetry(robot, lambda message: self._chat(encode(boot, message)))
+        self.telemetry = Telemetry(robot, lambda message: self._chat(encode(boot, message)))
         self._lines = Lines(MAX_COMMAND)
         self._unsent = b""
         self._busy = True  # False only when nothing was left to send
@@ -52,13 +52,13 @@ class Link:
     def greet(self, request: int = 0) -> None:
         """Take a snapshot of the robot, and start to send it."""
         self._request, self._part, self._busy = request, 0, True
-        self._description = self._telemetry.describe(self.commands.newest)
+        self._description = self.telemetry.describe(self.commands.newest)
 
     def damaged(self) -> int:
         return self._damaged + self._lines.too_long
 
     def serve(self, elapsed_ms: int) -> None:
-        due = self._telemetry.observe(elapsed_ms)
+        due = self.telemetry.observe(elapsed_ms)
         port = self._port
         received = port.read()
         if not (received or due or self._busy or self._next_entry <= self._journal.newest):
@@ -150,7 +150,7 @@ class Link:
             end = self._chatter.find(b"\n") + 1
             line, self._chatter = self._chatter[:end], self._chatter[end:]
             return line
-        message = message or self._telemetry.next_report(self.damaged(), self.dropped)
+        message = message or self.telemetry.next_report(self.damaged(), self.dropped)
         return encode(self.boot, message) if message else b""
 
     def _next_urgent(self) -> "Message | None":

@@ -18,6 +18,8 @@ _BEATS_PER_HEALTH = const(5)
 
 class Telemetry:
     def __init__(self, robot: "Robot", say: "Callable[[Message], None]") -> None:
+        self.muted = False
+        """While set, reports fall due and wait."""
         self._robot = robot
         self._say = say
         self._leader: Learner | None = None
@@ -58,11 +60,12 @@ class Telemetry:
 
     def observe(self, elapsed_ms: int) -> bool:
         """Call every tick. True when a report has fallen due."""
-        leader = self._arbiter.leader
-        arm = -1 if leader is None else leader.arm
-        if leader is not self._leader or arm != self._arm:
-            self._leader, self._arm = leader, arm
-            self._say(("control", self._robot.journal.now_ms) + self._control())
+        if not self.muted:
+            leader = self._arbiter.leader
+            arm = -1 if leader is None else leader.arm
+            if leader is not self._leader or arm != self._arm:
+                self._leader, self._arm = leader, arm
+                self._say(("control", self._robot.journal.now_ms) + self._control())
         self._beat_in_ms -= elapsed_ms
         if self._beat_in_ms > 0:
             return False
@@ -70,9 +73,11 @@ class Telemetry:
         self._sense_due = True
         self._health_due |= self._beat == 0
         self._beat = (self._beat + 1) % _BEATS_PER_HEALTH
-        return True
+        return not self.muted
 
     def next_report(self, damaged: int, dropped: int) -> "Message | None":
+        if self.muted:
+            return None
         if self._health_due:
             self._health_due = False
             self._find_outdated(True)

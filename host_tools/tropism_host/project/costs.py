@@ -75,11 +75,12 @@ class Meter:
 
     def enter(self, us: float) -> None:
         self.spend(us)
-        frame, depth = sys._getframe(1), 1
-        while depth <= MAX_DEPTH and frame.f_back and frame.f_back.f_code.co_filename in self.sources:
-            frame, depth = frame.f_back, depth + 1
-        if depth > MAX_DEPTH:
-            self._note("stack", f"calls nest over {MAX_DEPTH} deep here, too deep for a board. Use a loop.")
+        depth = 1
+        while sys._getframe(depth + 1).f_code.co_filename in self.sources:
+            if (depth := depth + 1) > MAX_DEPTH:
+                text = f"calls nest over {MAX_DEPTH} deep here, too deep for a board. Use a loop."
+                self._note("stack", text)
+                break
 
     def weigh(self, value: Value) -> Value:
         self._mind_heap("this", [value])

@@ -29,6 +29,8 @@ class Loader:
         seed: int = 1,
     ) -> None:
         self._meter = Meter(clock_ms)
+        self.ahead_ms = self._meter.clock.ahead_ms
+        """How far the program's waits and work have taken it past `clock_ms()`."""
         self._simulated = simulated_names(self._meter.clock, seed)
         self._modules: dict[str, ModuleType] = {}
         self._own: dict[tuple[Path, str], ModuleType] = {}
@@ -41,10 +43,6 @@ class Loader:
     def findings(self) -> list[Finding]:
         """What has shown only as the program ran, such as a wait that would trip the watchdog."""
         return self._meter.findings()
-
-    def ahead_ms(self) -> float:
-        """How far the program's waits and work have taken it past `clock_ms()`."""
-        return self._meter.clock.ahead_ms()
 
     def load_program(self, path: Path) -> list[State]:
         states = getattr(self.run(path, PROGRAM), "STATES", None)

@@ -215,6 +215,7 @@ def _run(plan: Plan, entry: tuple[int, Contender]) -> Run:
             board=plan.board,
             force={plan.state: contender.name} if contender.kind == "fixed" else None,
             edit=with_policy if contender.policy else None,
+            poses=False,
         )
     ends = [trial.minute for trial in result.trials if trial.state == plan.state]
     period = (np.array(ends) / plan.minutes * PERIODS).astype(int).clip(max=PERIODS - 1)
