@@ -4,7 +4,6 @@ from pathlib import Path
 
 from tropism.bot import Bot
 from tropism.interfaces import Port
-from tropism.link.journal import CLOCK_MASK
 from tropism_boards import pico
 from tropism_boards.parts import Analogue, Battery, Chassis, Encoder, Floor, Gyro, Servo, Sonar, Switch, spare
 from tropism_host.project.board_files import load_board
@@ -85,7 +84,8 @@ class SimulatedBoard:
         """A `Supervisor` is the watchdog here, and it is always armed."""
 
     def clock_us(self) -> int:
-        return int(self._arena.time_ms * 1000) & CLOCK_MASK
+        """It only times a tick's work, which takes no time here."""
+        return 0
 
     def has_slack(self) -> bool:
         return True

@@ -23,7 +23,7 @@ FRESH_BATTERY_MV = 6000
 # Standard deviations, at noise = 1.
 SONAR_NOISE_MM = 3
 SONAR_NOISE_SHARE = 0.01
-ANALOGUE_NOISE = 15
+ANALOGUE_NOISE = 15.0
 GYRO_NOISE_DPS = 0.1
 GYRO_BIAS_DPS = 0.02  # What is left after calibration. It and the error of scale last a whole run.
 GYRO_SCALE_ERROR = 0.003
@@ -53,8 +53,8 @@ class Body:
         self._gyro_bias_dps = GYRO_BIAS_DPS * self._jitter()
         self._gyro_scale = 1 + GYRO_SCALE_ERROR * self._jitter()
         self._fresh_mv = max(FRESH_BATTERY_MV, 1.3 * chassis.low_battery_mv)
-        self._radius_mm, self._track_mm = chassis.radius_mm, chassis.track_mm
         self.lamps, self._space, self._floor = world.lamp, space, floor
+        self._radius_mm, self._track_mm = float(chassis.radius_mm), float(chassis.track_mm)
         self._width_mm, self._height_mm = world.width_mm, world.height_mm
         self._has_obstacles = bool(world.box or world.post or world.predator)
         self._spin = 0.0
@@ -69,8 +69,8 @@ class Body:
         self.time_ms += ms
         left, right = self.wheels.turn(left, right, ms)
         self._spin = (right - left) / self._track_mm
-        self.heading += self._spin * ms / 1000
-        return (left + right) / 2
+        self.heading += self._spin * ms / 1000.0
+        return (left + right) / 2.0
 
     def reset_odometry(self) -> None:
         self.wheels.left_mm = self.wheels.right_mm = 0
@@ -101,10 +101,14 @@ class Body:
             self._radius_mm * math.sin(facing) if left_mm is None else left_mm,
         )
         nearest: float = SONAR_MAX_MM
+        facing += self.heading
+        to_right, to_top = self._width_mm - x, self._height_mm - y
         for ray in SONAR_RAYS:
-            angle = self.heading + facing + ray
-            cos, sin = math.cos(angle), math.sin(angle)
-            nearest = min(nearest, _to_wall(x, cos, self._width_mm), _to_wall(y, sin, self._height_mm))
+            cos, sin = math.cos(facing + ray), math.sin(facing + ray)
+            if cos and (wall := (to_right if cos > 0.0 else -x) / cos) < nearest:
+                nearest = wall
+            if sin and (wall := (to_top if sin > 0.0 else -y) / sin) < nearest:
+                nearest = wall
             if self._has_obstacles and nearest > 0:  # Asking pymunk takes several times as long.
                 end = x + nearest * cos, y + nearest * sin
                 if hit := self._space.segment_query_first((x, y), end, 0, NOT_THE_ROBOT):
@@ -155,9 +159,4 @@ class Body:
 
     def _analogue(self, level: float) -> float:
         level += ANALOGUE_NOISE * self._jitter()
-        return 0 if level < 0 else 1000 if level > 1000 else level
-
-
-def _to_wall(place: float, pace: float, side_mm: float) -> float:
-    """How far a ray goes between the two walls of one axis, along which it gains `pace` a millimetre."""
-    return (side_mm - place) / pace if pace > 0 else -place / pace if pace < 0 else math.inf
+        return 0 if level < 0.0 else 1000 if level > 1000.0 else level

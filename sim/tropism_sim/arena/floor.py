@@ -14,7 +14,7 @@ from tropism_sim.arena.world import Food, Line
 PALE = 100
 SPOT_MM = 8  # The width of what a reflectance sensor sees, and so of a patch's blurred edge.
 BITE_MS = 400
-CELL_MM = 100
+CELL_MM = 100.0
 _EVERYTHING = pymunk.ShapeFilter()
 
 
@@ -28,7 +28,7 @@ class Patch:
         """The share of a sensor's spot that it fills."""
         food = self.food
         cover = 0.5 + (food.radius_mm - math.hypot(x - food.x_mm, y - food.y_mm)) / SPOT_MM
-        if cover <= 0 or self.eaten_at <= time_ms < self.back_at or not food.is_there(time_ms):
+        if cover <= 0.0 or self.eaten_at <= time_ms < self.back_at or not food.is_there(time_ms):
             return 0
         return min(cover, 1)
 
@@ -65,7 +65,7 @@ class Floor:
     def lay(self, foods: Sequence[Food]) -> None:
         """Replace the patches. One that has not moved stays eaten."""
         self.is_edible = any(food.regrow_s is not None for food in foods)
-        self._cells: defaultdict[tuple[float, float], list[Patch]] = defaultdict(list)
+        self._cells: defaultdict[tuple[int, int], list[Patch]] = defaultdict(list)
         for food in foods:
             patch = self._bitten.get(food) or Patch(food)
             reach = food.radius_mm + SPOT_MM
@@ -75,14 +75,14 @@ class Floor:
 
     def darkness(self, x: float, y: float, time_ms: float) -> float:
         darkness = self._tape.darkness(x, y) if self._tape else PALE
-        for patch in self._cells.get((x // CELL_MM, y // CELL_MM), ()):
+        for patch in self._cells.get((math.floor(x / CELL_MM), math.floor(y / CELL_MM)), ()):
             if cover := patch.cover(x, y, time_ms):
                 darkness += (patch.food.darkness - darkness) * cover
         return darkness
 
     def graze(self, x: float, y: float, time_ms: float) -> None:
         """Food at this point that grows back is eaten, and gone a moment later."""
-        for patch in self._cells.get((x // CELL_MM, y // CELL_MM), ()):
+        for patch in self._cells.get((math.floor(x / CELL_MM), math.floor(y / CELL_MM)), ()):
             regrow_s = patch.food.regrow_s
             if regrow_s is not None and time_ms >= patch.back_at and patch.cover(x, y, time_ms) == 1:
                 patch.eaten_at = time_ms + BITE_MS
@@ -95,4 +95,4 @@ class Floor:
 
 
 def _cells_between(low: float, high: float) -> range:
-    return range(int(low // CELL_MM), int(high // CELL_MM) + 1)
+    return range(math.floor(low / CELL_MM), math.floor(high / CELL_MM) + 1)

@@ -44,10 +44,27 @@ class Arena:
 
     def step(self, ms: float) -> None:
         while ms > MAX_STEP_MS:
-            self._step(MAX_STEP_MS)
+            self.step(MAX_STEP_MS)
             ms -= MAX_STEP_MS
-        if ms > 0:
-            self._step(ms)
+        if ms <= 0:
+            return
+        self.time_ms += ms
+        if self._changes and self.time_ms >= self._changes[0]:
+            self._change_world()
+        body, seconds = self.body, ms / 1000
+        left, right = self.efforts
+        speed = body.roll(left, right, ms)
+        # As in pymunk, a step moves by the velocity that the step before it settled on.
+        across, up = self._velocity
+        self._clear_mm -= math.hypot(across, up) * seconds
+        if self._clear_mm > 0.0 and not self.hunters:
+            body.x_mm += across * seconds
+            body.y_mm += up * seconds
+            self._velocity = speed * math.cos(body.heading), speed * math.sin(body.heading)
+        else:
+            self._jostle(speed, ms)
+        if self._floor.is_edible:
+            self._floor.graze(*body.place(), self.time_ms)
 
     def rearrange(self, world: World) -> None:
         """Carry on in a world whose obstacles, food and lamps are in other places."""
@@ -61,24 +78,6 @@ class Arena:
         """The places in `food` of the patches that have yet to grow back."""
         gone = self._floor.eaten(self.time_ms)
         return [index for index, food in enumerate(self.food) if food in gone] if gone else []
-
-    def _step(self, ms: float) -> None:
-        self.time_ms += ms
-        if self._changes and self.time_ms >= self._changes[0]:
-            self._change_world()
-        body, seconds = self.body, ms / 1000
-        speed = body.roll(*self.efforts, ms)
-        # As in pymunk, a step moves by the velocity that the step before it settled on.
-        across, up = self._velocity
-        self._clear_mm -= math.hypot(across, up) * seconds
-        if self._clear_mm > 0 and not self.hunters:
-            body.x_mm += across * seconds
-            body.y_mm += up * seconds
-            self._velocity = speed * math.cos(body.heading), speed * math.sin(body.heading)
-        else:
-            self._jostle(speed, ms)
-        if self._floor.is_edible:
-            self._floor.graze(*body.place(), self.time_ms)
 
     def _jostle(self, speed: float, ms: float) -> None:
         """Let pymunk take a step in which something may touch the robot."""

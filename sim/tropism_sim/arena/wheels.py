@@ -22,10 +22,25 @@ class Wheels:
         self._slip = slip
         self._left_mm_s = self._right_mm_s = self._load = 0.0
         self._charge = 1.0
+        self._asked: tuple[float, float, float] | None = None
+        self._plan = 0.0, 0.0, 0.0, 0.0
 
     def turn(self, left: float, right: float, ms: float) -> tuple[float, float]:
         """Apply these efforts, and return each wheel's speed over the ground if nothing is in the way."""
+        if (left, right, ms) != self._asked:
+            self._replan(left, right, ms)
+        left, right, follow, slip = self._plan
+        self._left_mm_s = left = self._left_mm_s + (left - self._left_mm_s) * follow
+        self._right_mm_s = right = self._right_mm_s + (right - self._right_mm_s) * follow
+        self.left_mm += left * ms / 1000.0
+        self.right_mm += right * ms / 1000.0
+        noise = self._slip
+        return left * (1.0 + slip * noise()), right * (1.0 + slip * noise())
+
+    def _replan(self, left: float, right: float, ms: float) -> None:
+        """What these efforts aim at. That holds from step to step, unless the battery fades."""
         robot = self._robot
+        self._asked = None if robot.battery_minutes else (left, right, ms)
         self._load = (abs(left) + abs(right)) / 200
         if robot.battery_minutes:
             fade = BATTERY_FADE * self._load * ms / (robot.battery_minutes * 60_000)
@@ -34,12 +49,7 @@ class Wheels:
         left = _past_dead_band(left, robot.dead_band) * top * (1 - robot.mismatch / 200)
         right = _past_dead_band(right, robot.dead_band) * top * (1 + robot.mismatch / 200)
         follow = 1 - math.exp(-ms / robot.motor_lag_ms) if robot.motor_lag_ms else 1
-        self._left_mm_s = left = self._left_mm_s + (left - self._left_mm_s) * follow
-        self._right_mm_s = right = self._right_mm_s + (right - self._right_mm_s) * follow
-        self.left_mm += left * ms / 1000
-        self.right_mm += right * ms / 1000
-        slip = SLIP * math.sqrt(SLIP_MS / ms)
-        return left * (1 + slip * self._slip()), right * (1 + slip * self._slip())
+        self._plan = left, right, follow, SLIP * math.sqrt(SLIP_MS / ms)
 
     def hold_back(self, mm_s: float, ms: float) -> None:
         """An obstacle took this much off the last speed. The wheels stall, or spin if pushed harder."""
