@@ -25,8 +25,8 @@ NATIVE_DECORATOR = re.compile(r"^[ \t]*@micropython\.(viper|native)\b.*$", re.MU
 INHERITING = ("tropism/policies/", "tropism/robot.py", "tropism/runtime.py")
 # mpy-cross knows `const` and the decorators by itself, and drops what is under `if False`.
 NEEDLESS = {
-    r"^from tropism\.native import .*ptr32$": "from tropism.native import ptr32",
-    r"^from tropism\.native import (?!ptr32).*$": "",
+    r"^(from tropism\.native import )(?:const, )?(?:micropython, )?(ptr.*)$": r"\1\2",
+    r"^from tropism\.native import (?!ptr).*$": "",
     r"^TYPE_CHECKING = .*$": "",
     r"\bif TYPE_CHECKING:": "if False:",
 }
