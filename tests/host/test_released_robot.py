@@ -8,10 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from pupil import cables
 from served import until
 from tropism.link import wire
 from tropism_host.events import Score
 from tropism_host.link.session import Session
+from tropism_host.runs.classroom import Classroom
 
 ROBOT = f"""
 import sys
@@ -96,3 +98,16 @@ def test_it_obeys_a_stop_and_a_start_whatever_numbers_another_host_has_used(join
     assert robot.effort == 0
     session.start()
     until(lambda: robot.effort)
+
+
+def test_it_is_told_of_and_learns_alone_among_robots_that_share():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "ascii"}
+    said = []
+    with subprocess.Popen([sys.executable, "-c", ROBOT], **pipes) as process:
+        robot = ReleasedRobot(process)
+        with Classroom([robot, *cables(2, reward=lambda bot: 1)], share=True, say=said.append) as room:
+            room.start_all()
+            until(lambda: robot.effort and room.seats[1].sharer.received > 3)
+            room.tell_of_links()
+        assert said == ["released runs a Tropism that cannot share, so it learns alone. Flash it again."]
+        assert (robot.effort, room.seats[0].history.health.damaged_to_robot) == (0, 0)

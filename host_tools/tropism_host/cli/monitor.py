@@ -32,6 +32,7 @@ def monitor(
     record: Record = None,
     overwrite: Overwrite = False,
     baud: Baud = 115_200,
+    in_browser: Annotated[bool, typer.Option("--watch", help="Watch and steer in a browser.")] = False,
     json: Annotated[bool, typer.Option("--json", help="Print every event as a line of JSON.")] = False,
 ) -> None:
     """Watch robots think; start, stop and reward them. When piped, print a line for each event."""
@@ -42,6 +43,8 @@ def monitor(
     from tropism_host.views.monitor.tty import has_terminal
     from tropism_host.views.monitor.watch import Screen, watch
 
+    if in_browser and json:
+        raise typer.BadParameter("give --watch or --json, not both")
     ports, file = ports_and_file(words or [])
     if len(ports) > 1:
         if file or command or scale:
@@ -49,20 +52,25 @@ def monitor(
         from tropism_host.runs.classroom import Classroom
         from tropism_host.views.classroom import monitor_all
 
-        monitor_all(Classroom(ports, baud, share=share), start, record, overwrite, json)
+        monitor_all(Classroom(ports, baud, share=share), start, record, overwrite, json, in_browser)
         return
     if share:
         raise TropismError("sharing takes two robots or more; give the port of each")
     source = choose_source(file, command, record)
     session = Session(ports[0] if ports else None, baud)
     screen: Screen
-    if not json and has_terminal(rewards_on_stdin=file == "-"):
+    if in_browser:
+        from tropism_host.views.live.robots import LivePage
+
+        screen = LivePage([session], session.release)
+    elif not json and has_terminal(rewards_on_stdin=file == "-"):
         from tropism_host.views.monitor.app import Monitor
 
         screen = Monitor(session)
+        session.listeners.append(screen.observe)
     else:
         screen = Lines(json)
-    session.listeners.append(screen.observe)
+        session.listeners.append(screen.observe)
     teacher = Teacher(session, source, scale, screen.say) if source else None
     try:
         with attend(session, teacher, record, overwrite) as time_to_leave:

@@ -16,9 +16,15 @@ from tropism_host.views.terminal import err, out, plain, print_json
 from tropism_host.views.wording import counted, event_text
 
 
-def monitor_all(room: Classroom, start: bool, record: Path | None, overwrite: bool, as_json: bool) -> None:
+def monitor_all(
+    room: Classroom, start: bool, record: Path | None, overwrite: bool, as_json: bool, in_browser: bool
+) -> None:
     screen: Screen
-    if not as_json and has_terminal(rewards_on_stdin=False):
+    if in_browser:
+        from tropism_host.views.live.robots import LivePage
+
+        screen = LivePage([seat.session for seat in room.seats], room.release)
+    elif not as_json and has_terminal(rewards_on_stdin=False):
         from tropism_host.views.monitor.roster import Roster
 
         screen = Roster(room)

@@ -1,16 +1,13 @@
-"""What the two kinds of screen have in common."""
+"""What the kinds of screen have in common."""
 
 from collections.abc import Callable
 from typing import Protocol
 
-from tropism_host.events import AnyEvent
 from tropism_host.link.session import Session
 from tropism_host.rewards.teacher import Teacher
 
 
 class Screen(Protocol):
-    def observe(self, event: AnyEvent) -> None: ...
-
     def say(self, text: str) -> None: ...
 
     def show(self, goes_on: Callable[[], bool]) -> None:

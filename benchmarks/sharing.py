@@ -1,0 +1,145 @@
+"""The figures of docs/sharing.md: python benchmarks/sharing.py [--classes N] [--json] [PART ...]
+
+A part is a program's name, or `thirty`. Simulated robots run in step, each in an arena of its own, and
+share through the host's own pool and the firmware's own link. The whole takes some minutes of one core.
+"""
+
+import argparse
+import json
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from statistics import fmean, stdev
+from typing import Any
+
+from tropism_host.events import Change, Choice, Trial
+from tropism_host.project.programs import find_program
+from tropism_host.runs.replay import Replay
+from tropism_host.runs.sharing import Pool, Sharer
+from tropism_sim.scenario import Scenario
+from tropism_sim.simulation import Simulation
+
+# Each program's learning state, world and board.
+PROGRAMS = {
+    "forager": ("forage", "paper", None),
+    "line_follower": ("follow", "track", "xrp"),
+    "wall_follower": ("follow", "corridor", None),
+    "light_seeker": ("seek", "lamp", None),
+    "escape": ("evade", "paper", None),
+}
+STEP_MS = 200
+
+
+@dataclass
+class Robot:
+    simulation: Simulation
+    sharer: Sharer
+    replay: Replay = field(default_factory=Replay)
+    events: list[Any] = field(default_factory=list)
+
+    def hear(self, event: Any) -> None:
+        self.replay.add(event)
+        self.sharer.hear(event, self.simulation.client)
+        if isinstance(event, Trial | Choice | Change):
+            self.events.append(event)
+
+    def rewards(self, state: str, first_minute: float, last_minute: float) -> list[float]:
+        return [
+            it.reward
+            for it in self.events
+            if isinstance(it, Trial) and it.state == state and it.reward is not None
+            if first_minute < it.end_ms / 60_000 <= last_minute
+        ]
+
+
+def scenario(program: str, seed: int) -> Scenario:
+    _, world, board = PROGRAMS[program]
+    return Scenario(find_program(program), world, board, seed)
+
+
+def lesson(scenarios: Sequence[Scenario], minutes: float) -> tuple[list[Robot], list[str]]:
+    """The robots, once the last trials have reached them, and what the host said."""
+    said: list[str] = []
+    pool = Pool(said.append)
+    with ExitStack() as stack:
+        robots = [Robot(stack.enter_context(Simulation(it)), pool.join(str(it.seed))) for it in scenarios]
+        simulations = [robot.simulation for robot in robots]
+        step_ms = STEP_MS if len(robots) > 1 else 2000
+        for robot in robots:
+            robot.simulation.listeners.append(robot.hear)
+            robot.simulation.boot()
+            robot.simulation.obey(robot.simulation.client.start())
+        for _ in range(round(minutes * 60_000 / step_ms)):
+            for simulation in simulations:
+                simulation.advance(step_ms)
+        for simulation in simulations:
+            simulation.stop()
+        for _ in range(60_000 // STEP_MS):
+            for robot in robots:
+                if robot.sharer.waiting:
+                    robot.simulation.advance(STEP_MS)
+    return robots, said
+
+
+def reward(robots: list[Robot], state: str, first_minute: float, last_minute: float) -> float:
+    return fmean(value for robot in robots for value in robot.rewards(state, first_minute, last_minute))
+
+
+def spread(values: list[float]) -> list[float]:
+    """The mean and its standard error."""
+    return [round(fmean(values), 3), round(stdev(values) / len(values) ** 0.5, 3)]
+
+
+def eight(program: str, classes: int) -> dict[str, Any]:
+    """Each reward is that of the last fifth of the time. Lone robots have the same seeds as sharing ones."""
+    state = PROGRAMS[program][0]
+    groups = [[scenario(program, 8 * group + place) for place in range(1, 9)] for group in range(classes)]
+    lone = [[lesson([it], 20)[0][0] for it in group] for group in groups]
+    lessons = [lesson(group, 5) for group in groups]
+    return {
+        "lone_at_5": spread([reward(robots, state, 4, 5) for robots in lone]),
+        "lone_at_20": spread([reward(robots, state, 16, 20) for robots in lone]),
+        "sharing_at_5": spread([reward(robots, state, 4, 5) for robots, _ in lessons]),
+        "lone_over_20": spread([reward(robots, state, 0, 20) for robots in lone]),
+        "sharing_over_5": spread([reward(robots, state, 0, 5) for robots, _ in lessons]),
+        "set_apart": sum("alone" in text for _, said in lessons for text in said),
+        "changes_lone_by_5": sum(map(changes, lone)),
+        "changes_sharing": sum(changes(robots) for robots, _ in lessons),
+    }
+
+
+def changes(robots: list[Robot]) -> int:
+    return sum(isinstance(it, Change) and it.robot_ms <= 300_000 for robot in robots for it in robot.events)
+
+
+def thirty() -> dict[str, Any]:
+    robots, said = lesson([scenario("forager", seed) for seed in range(1, 31)], 5)
+    played = sum(isinstance(it, Trial) and it.reward is not None for robot in robots for it in robot.events)
+    known = [sum(state.scored for state in robot.replay.history.states.values()) for robot in robots]
+    return {
+        "trials": played,
+        "fewest_known": min(known),
+        "most_known": max(known),
+        "replays_confirmed": sum(robot.replay.verdict == "confirmed" for robot in robots),
+        "said": said,
+    }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("parts", nargs="*", default=[*PROGRAMS, "thirty"])
+    parser.add_argument("--classes", type=int, default=4, help="of eight robots, two at least")
+    parser.add_argument("--json", action="store_true")
+    arguments = parser.parse_args()
+    results = {}
+    for part in arguments.parts:
+        results[part] = thirty() if part == "thirty" else eight(part, arguments.classes)
+        if not arguments.json:
+            print(
+                f"{part}:",
+                *(f"  {name} {value}" for name, value in results[part].items()),
+                sep="\n",
+                flush=True,
+            )
+    if arguments.json:
+        print(json.dumps(results))
