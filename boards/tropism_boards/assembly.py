@@ -122,8 +122,11 @@ def _open_led(name: "int | str | None") -> "Pin | None":
     led = Pin(name, Pin.OUT, value=0)
     # Behind a Wi-Fi chip that does not answer, each write would wait for many ticks.
     began_ms = ticks_ms()
+    led.value(1)
+    if ticks_diff(ticks_ms(), began_ms) > _SLOW_LED_MS:
+        return None
     led.value(0)
-    return led if ticks_diff(ticks_ms(), began_ms) < _SLOW_LED_MS else None
+    return led
 
 
 def _level(pin: "int | None") -> "Output":
