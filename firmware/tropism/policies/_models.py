@@ -64,7 +64,7 @@ _CLEARLY = const(24)  # the evidence by which a step must lead to split the tria
 _UNHEARD = const(96)  # and by which a model must trail to have no say
 _BINS_OF_ALL = const(12)
 _BINS_OF_A_SIDE = const(6)
-_SUMS_A_TURN = const(20)
+_SUMS_A_TURN = const(12)
 _MOST_MOVED = const(8)  # trials that change sides, before both sides start afresh
 _TOP = const((1 << 30) - 1)
 
@@ -307,7 +307,7 @@ class Models:
                     search[_PAIR], search[_PAIRED] = step[_EVIDENCE], one
 
     def _gain_of_sides(self) -> int:
-        """The evidence that the split has earned by what its sides have found, which would be lost with it."""
+        """The evidence for what the sides have found, which would be lost with the split."""
         gain = 0
         for region in range(1, 3 if self._search[_SPLIT] else 1):
             _, step, curve = self._regions[region]
