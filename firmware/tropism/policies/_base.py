@@ -136,7 +136,7 @@ class Policy:
     def using(cls, **parameters: "Any") -> "Callable[..., Self]":
         """This policy with `parameters` filled in, for a state's `policy=`."""
 
-        def make(arms: int, rewards: "Sequence[int]" = (0, 1000), seed: int = 0, clues: int = 0) -> "Self":
+        def make(arms: int, rewards: "Sequence[int]" = (0, 1000), seed: int = 0, clues: int = 0) -> "Any":
             given = dict(parameters, clues=clues) if clues and cls.uses_clues else parameters
             return cls(arms, rewards, seed, **given)
 

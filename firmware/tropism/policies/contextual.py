@@ -97,8 +97,9 @@ class Contextual(Policy):
         """Choose an arm for these readings. That counts as a try of it."""
         self._read(readings)
         arm = Policy.select(self)
-        if self.words[_ROWS + arm * _ROW + _SILENT] < _LONGEST_SILENCE:
-            self.words[_ROWS + arm * _ROW + _SILENT] += 1
+        silent = self.words[_ROWS + arm * _ROW + _SILENT]
+        self._silence |= silent
+        self.words[_ROWS + arm * _ROW + _SILENT] = silent + (silent < _LONGEST_SILENCE)
         return arm
 
     def update(self, arm: int, reward: int, readings: "Sequence[int]") -> None:  # type: ignore[override]
@@ -221,6 +222,7 @@ class Contextual(Policy):
             for _ in range(0 if intact else 3 * clues + 2):
                 models.take_turn(self._point)
 
+    @micropython.native
     def _read(self, readings: "Sequence[int]") -> None:
         """Turn readings into the window's values."""
         point, origins, coarseness = self._point, self._origins, self._coarseness
@@ -315,12 +317,16 @@ class Contextual(Policy):
             self._rank()
         variance = models.beliefs[2 * arm + 1] // words[_WEIGHTS] if known else 0
         shift = window[_REWARD_SHIFT]
-        hear(words, row)
+        if self._silence:
+            self._silence = hear(words, row)
+        words[row + _SILENT] = 0
+        point, coarseness = self._point, self._coarseness
         for clue in range(self.clues):
-            if self._coarseness[clue] or not 2 < self._point[clue] < _MIDDLE + _FARTHEST:
+            if coarseness[clue] or not 2 < point[clue] < _MIDDLE + _FARTHEST:
                 self._make_room(clue)
-        models.add(self._point, level * _MOST_ARMS + arm)
-        shift = self._rescale(shift)
+        models.add(point, level * _MOST_ARMS + arm)
+        if shift != window[_REWARD_SHIFT]:
+            shift = self._rescale(shift)
         since = self._judge(level - words[row + _EXPECTED] >> shift, variance) if known else 0
         if since:
             models.keep(since)
@@ -328,9 +334,9 @@ class Contextual(Policy):
         busy = models.catch_up()
         self._gauge_noise()
         if not busy:
-            models.take_turn(self._point)
+            models.take_turn(point)
             if window[_HELD] < _YOUNG:
-                models.take_turn(self._point)
+                models.take_turn(point)
         words[_WEIGHTS] = 0
         return None
 
@@ -377,6 +383,7 @@ class Contextual(Policy):
 
     def _refresh(self) -> None:
         super()._refresh()
+        self._silence = 1  # 0 only while `hear` would have nothing to do
         for arm in range(self.arms):
             self.words[_ROWS + arm * _ROW + _TAG] = arm + 1
 
