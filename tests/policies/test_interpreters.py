@@ -79,3 +79,10 @@ def test_the_manuals_example_of_a_policy_alone_runs(interpreter, run_script):
     page = (Path(__file__).parents[2] / "docs/policies.md").read_text(encoding="utf-8")
     example = page.split("## Using a policy alone")[1].split("```python")[1].split("```")[0]
     assert run_script(interpreter, example + "print(policy.mean(1))") == "730\n"
+
+
+@pytest.mark.parametrize("interpreter", ["cpython", "unix"])
+def test_the_manuals_example_with_clues_runs(interpreter, run_script):
+    page = (Path(__file__).parents[2] / "docs/clues.md").read_text(encoding="utf-8")
+    example = page.split("## Using it alone")[1].split("```python")[1].split("```")[0]
+    assert run_script(interpreter, example + "print(len(policy.remembered()))") == "100\n"

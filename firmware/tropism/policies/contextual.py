@@ -91,6 +91,7 @@ class Contextual(Policy):
         self._origins, self._coarseness = [0] * self.clues, [0] * self.clues
         self._point = zeros(self.clues)
         self._readings: Sequence[int] = ()
+        self._silence = 0  # 0 only while `hear` would have nothing to do
         self._refresh()
 
     def select(self, readings: "Sequence[int]") -> int:  # type: ignore[override]
@@ -383,7 +384,7 @@ class Contextual(Policy):
 
     def _refresh(self) -> None:
         super()._refresh()
-        self._silence = 1  # 0 only while `hear` would have nothing to do
+        self._silence = 1
         for arm in range(self.arms):
             self.words[_ROWS + arm * _ROW + _TAG] = arm + 1
 
