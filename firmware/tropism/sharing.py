@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from tropism.robot import Robot
 
 _MAX_WAITING = const(8)
+_QUIET_MS = const(10_000)  # or a robot that stands by would be saving all the time
 _MAX_RUNS = const(512)
 # A run of trials is its origin, then that origin's count and total before it, then those after it.
 _RUN = const(5)
@@ -36,7 +37,7 @@ def unlearn(chooser: "Chooser", trials: "Sequence[int]", totals: "Sequence[int]"
 
 
 class Sharing:
-    """Trials wait here for a tick with time to spare, and are learned one a tick."""
+    """Trials wait here for a tick with time to spare, and are learned in turn."""
 
     def __init__(self, robot: "Robot") -> None:
         self._robot = robot
@@ -67,22 +68,24 @@ class Sharing:
 
     def serve(self) -> None:
         robot = self._robot
-        if not self._waiting or (robot.running and not robot.board.has_slack()):
-            return
-        learner = robot.learners[self._waiting[0][0]]
-        # A choice that is not in the journal yet must come before whatever changes the policy.
-        if learner.chooser.frozen or (learner.in_trial and not learner.number):
-            return
-        fields = self._waiting.pop(0)
-        if len(fields) == 1:
-            self._unshare(learner)
-        elif not self._has(learner, fields[1], fields[2], fields[3]):
-            arm, origin, count, total, fine = fields[1:6]
+        while self._waiting and (not robot.running or robot.board.has_slack()):
+            learner = robot.learners[self._waiting[0][0]]
+            # A choice that is not in the journal yet must come before whatever changes the policy.
+            if learner.chooser.frozen or (learner.in_trial and not learner.number):
+                return
+            fields = self._waiting.pop(0)
+            self._unshare(learner) if len(fields) == 1 else self._learn(learner, fields)
+            if robot.memory:
+                robot.memory.put_off(_QUIET_MS)
+
+    def _learn(self, learner: "Learner", fields: "list[int]") -> None:
+        arm, origin, count, total, fine = fields[1:6]
+        if not self._has(learner, arm, origin, count):
             readings = fields[6:]
             self._note(learner, arm, [origin, count - 1, total - fine, count, total])
             learn_shared(learner.chooser, arm, fine, readings)
             clues = (readings,) if readings else ()
-            robot.journal.add("shared", learner.name, learner.names[arm], origin, count, fine, *clues)
+            self._robot.journal.add("shared", learner.name, learner.names[arm], origin, count, fine, *clues)
 
     def _has(self, learner: "Learner", arm: int, origin: int, count: int) -> bool:
         runs = learner.received[arm] if learner.received else ()

@@ -46,5 +46,15 @@ def test_the_code_loads_with_the_motors_off_and_trials_wait_for_slack():
     assert answers == ["ok"] * 7 + ["busy"]
     assert (robot.board.halts, robot.policy().count(0)) == (1, 0)
     robot.board.slack = True
-    robot.tick(3)
-    assert robot.policy().count(0) == 3
+    robot.tick()
+    assert robot.policy().count(0) == 8
+
+
+def test_a_robot_that_stands_by_saves_once_the_trials_have_stopped_coming():
+    robot = pupil(started=False, memory="standing")
+    for count in range(1, 4):
+        robot.command("share", 0, 0, 9, count, 0, 0)
+        robot.tick(150)
+    assert not robot.said("saved")
+    robot.tick(360)
+    assert len(robot.said("saved")) == 1

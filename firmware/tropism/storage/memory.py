@@ -47,6 +47,10 @@ class Memory:
     def has_news(self) -> bool:
         return self._updates() != self._saved_updates
 
+    def put_off(self, wait_ms: int) -> None:
+        """While it stands, wait this long for more news, but no longer than a robot that runs."""
+        self._standing_wait_ms = min(max(self._standing_wait_ms, self._unsaved_ms + wait_ms), SAVE_EVERY_MS)
+
     def is_due(self, elapsed_ms: int, running: bool, arbiter: "Arbiter") -> bool:
         if self._unsaved_ms < _OVERDUE_MS:
             self._unsaved_ms += elapsed_ms

@@ -22,7 +22,8 @@ from tropism_host.runs.recording import Recorder
 from tropism_host.runs.sharing import Pool, Sharer
 
 KEPT_TRIALS = 400
-_LAST_TRIALS_S = 5.0
+_LAST_TRIALS_S = 20.0
+_STALLED_S = 3.0
 _LAST_ENTRIES_S = 0.3
 
 
@@ -159,17 +160,18 @@ class Classroom:
         self._order_all("not stopped yet; it will be as soon as it answers", Session.stop)
 
     def finish_sharing(self) -> None:
-        """Give the last trials a few seconds to reach the robots that are there."""
+        """Let the last trials reach the robots that are there, for as long as that gains ground."""
 
-        def all_have_all() -> bool:
+        def waiting() -> int:
             with self._sharing:
-                return not any(
-                    it.sharer and it.sharer.waiting and not it.session.trouble for it in self.seats
-                )
+                return sum(it.sharer.waiting for it in self.seats if it.sharer and not it.session.trouble)
 
         if self.seats[0].sharer:
             time.sleep(_LAST_ENTRIES_S)  # The answer to a stop overtakes the trials before it.
-            wait_until(all_have_all, _LAST_TRIALS_S)
+            deadline = time.monotonic() + _LAST_TRIALS_S
+            while (left := waiting()) and time.monotonic() < deadline:
+                if not wait_until(lambda: waiting() < left, _STALLED_S):
+                    return
 
     def release(self) -> None:
         """Stop those that were started from here, and wait for that."""

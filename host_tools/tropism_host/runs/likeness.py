@@ -40,6 +40,9 @@ class Comparison:
         usual = self._usual(readings, {robot, *apart}) if readings else 0
         self._results.appendleft(_Result(robot, reward, readings, None if usual is None else reward - usual))
 
+    def forget(self, robot: Hashable) -> None:
+        self._results = deque((it for it in self._results if it.robot != robot), _KEPT)
+
     def differs(self, robot: Hashable, apart: Collection[Hashable]) -> bool:
         return any(gap > _LEAST_GAP and gap > _CLEARLY * error for gap, error in self._gaps(robot, apart))
 

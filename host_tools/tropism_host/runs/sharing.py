@@ -21,7 +21,7 @@ from tropism_host.runs.matching import why_not
 
 MAX_KEPT = 20_000
 _MAX_BURST = 8  # as many as a robot holds
-_SLOW_BEAT_MS = 300  # it reports its sensors every 200 ms, unless its line has more urgent things to carry
+_BEAT_MS = 200  # between its sensor reports, unless its line has more urgent things to carry
 _FRAME_BYTES = 52  # of a `share`, but for the trial's own fields
 
 
@@ -57,7 +57,7 @@ class Pool:
         self._keep = keep
         self._order: deque[Key] = deque()
         self._said: set[str] = set()
-        self._comparisons: dict[Hashable, Comparison] = defaultdict(Comparison)
+        self._comparisons: dict[tuple[Hashable, ...], Comparison] = defaultdict(Comparison)
 
     def join(self, name: str) -> "Sharer":
         self.sharers.append(sharer := Sharer(self, name))
@@ -80,6 +80,14 @@ class Pool:
             if oldest:
                 sharer.let_go(oldest.key)
 
+    def readmit(self, sharer: "Sharer", state: str) -> None:
+        """From here on it is judged by its new trials."""
+        del sharer.apart[state]
+        for key, comparison in self._comparisons.items():
+            if key[0] == state:
+                comparison.forget(sharer)
+        self._review()
+
     def _compare(self, trial: Played) -> None:
         state, giver, name = trial.state, trial.giver, trial.state.name
         meaning = state.reward_code, state.rewards, state.trial_ms, state.clue_code, *state.clues
@@ -100,11 +108,12 @@ class Pool:
                     f"{sharer.name} learns {name} alone: what {trial.behaviour.name} earns there clearly "
                     "differs from the rest. Check its wheels, battery and floor."
                 )
+            self._review()
         elif giver.apart[name] == trial.behaviour.name and comparison.agrees(giver, apart):
-            del giver.apart[name]
+            self.readmit(giver, name)
             self._say(f"{giver.name} is like the rest again, and shares {name}.")
-        else:
-            return
+
+    def _review(self) -> None:
         for sharer in self.sharers:
             sharer.review()
 
@@ -150,11 +159,14 @@ class Sharer:
             case _ if not self.states:
                 pass
             case events.Sense():
-                self._send(event.robot_ms, client)
+                self._pace(event.robot_ms)
+                self._send(client)
             case Trial() | Score() if event.reward is not None and "frozen" not in event.how:
                 self._give(event) if self._unplaced is None else self._unplaced.append(event)
             case events.Shared():
                 self._confirm(Key(event.state, event.behaviour, event.origin, event.count))
+                if self._burst == _MAX_BURST and event.robot_ms - self._beat_ms < _BEAT_MS // 2:
+                    self._send(client)  # The line is a quick one.
             case events.Unshared() if event.state in self.states:
                 self._withdraw(event)
             case events.Freeze():
@@ -204,7 +216,7 @@ class Sharer:
         )
         played = {(state.name, it.name): it.played for state in hello.states for it in state.behaviours}
         unplaced, self._unplaced = self._unplaced, None
-        if not self._hello or self._hello.boot != hello.boot:
+        if rebooted := not self._hello or self._hello.boot != hello.boot:
             self._reboot(counts, client)
         elif unplaced is not None:
             self._recover(unplaced, played)
@@ -216,6 +228,8 @@ class Sharer:
             self._pool.say_once(
                 f"{self.name} runs a Tropism that cannot share, so it learns alone. Flash it again."
             )
+        for state in list(self.apart) if rebooted else ():  # It may have been mended.
+            self._pool.readmit(self, state)
         self.review()
 
     def _reboot(self, counts: Counter[tuple[str, str]], client: Client) -> None:
@@ -283,10 +297,12 @@ class Sharer:
         self._mixed.discard(event.state)
         self.review()
 
-    def _send(self, now_ms: int, client: Client) -> None:
+    def _pace(self, now_ms: int) -> None:
         """Sensor reports yield to the journal, so they come when the line has room. They set the pace."""
-        is_slow, self._beat_ms = now_ms - self._beat_ms > _SLOW_BEAT_MS, now_ms
+        is_slow, self._beat_ms = now_ms - self._beat_ms > 1.5 * _BEAT_MS, now_ms
         self._burst = max(1, self._burst // 2) if is_slow else min(self._burst + 1, _MAX_BURST)
+
+    def _send(self, client: Client) -> None:
         for command in [command for command in self._sent if command.done]:
             self._settle(command, self._sent.pop(command))
         if self._frozen or not client.caught_up or not self._hello or client.known().boot != self._hello.boot:
@@ -304,9 +320,11 @@ class Sharer:
             self._unconfirmed.add(key)
 
     def _settle(self, command: Command, key: Key | str) -> None:
-        if isinstance(key, str) or key not in self._unconfirmed:
+        if isinstance(key, str):
+            self._mixed -= set() if command.refusal else {key}
+        elif key not in self._unconfirmed:
             return
-        if refusal := command.refusal:
+        elif refusal := command.refusal:
             if refusal.code == "rebooted":
                 return
             self._unconfirmed.remove(key)
