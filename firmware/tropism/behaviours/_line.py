@@ -1,7 +1,7 @@
 """Following a dark line with a pair of floor sensors."""
 
 from tropism.behaviours._steering import checked_effort, clamp, notes, since
-from tropism.native import const
+from tropism.native import const, micropython
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -70,6 +70,7 @@ def follow_line(bot: "Bot", effort: float = 45, gain: float = 40, dark: float = 
     return _follow(bot, notes(bot, _Line), checked_effort(effort), round(gain), round(dark), has_heading)
 
 
+@micropython.native
 def _follow(bot: "Bot", line: _Line, effort: int, gain: int, dark: int, has_heading: bool) -> "Steps":
     while True:
         elapsed_ms, line.ms = since(bot, line.ms), bot.ms

@@ -1,7 +1,7 @@
 """Moves of a set length or angle. A degree is about a millimetre of a wheel: one controller does both."""
 
 from tropism.behaviours._steering import checked_effort, clamp, notes, since
-from tropism.native import const
+from tropism.native import const, micropython
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -38,53 +38,59 @@ def turn(bot: "Bot", degrees: float, effort: float = 50) -> "Move":
     return _move(bot, notes(bot, _Course), True, round(degrees), checked_effort(effort))
 
 
-def _position(bot: "Bot", turning: bool) -> int:
-    return bot.heading_deg if turning else (bot.left_mm + bot.right_mm) // 2
-
-
+@micropython.native
 def _move(bot: "Bot", course: _Course, turning: bool, amount: int, effort: int) -> "Move":
     heading = bot.heading_deg
     if abs(heading - course.ended_deg) <= _CARRIED_DEG:
         heading = course.aimed_deg
     course.aimed_deg = course.ended_deg = heading
-    position = mark = _position(bot, turning)
+    position = mark = bot.heading_deg if turning else (bot.left_mm + bot.right_mm) // 2
     goal = amount + (heading if turning else position)
     ms = marked_ms = bot.ms
     coast = best_coast = trim = misses = rested_ms = 0
+    pace = effort // 4
     creep, side = _CREEP * _FINE, amount >= 0
     while True:
         elapsed_ms, ms = since(bot, ms), bot.ms
-        before, position = position, _position(bot, turning)
+        before, heading_now = position, bot.heading_deg
+        position = heading_now if turning else (bot.left_mm + bot.right_mm) // 2
         # How far the robot would still go if its effort ended now: its speed, smoothed.
         coast = (coast + (position - before) * _FINE) * _COAST_MS // (_COAST_MS + elapsed_ms)
-        best_coast = max(best_coast, abs(coast))
         to_go = goal - position
+        # All this comes before the motors are written, and a call of abs, min or max costs five comparisons.
+        speed = coast if coast > 0 else -coast
+        distance = to_go if to_go > 0 else -to_go
+        if speed > best_coast:
+            best_coast = speed
+            pace = max(pace, 2 * speed // _FINE)
         near = (1 if turning else 2) + misses // 3
-        rested_ms = rested_ms + elapsed_ms if abs(to_go) <= near and abs(coast) <= 2 * _FINE else 0
+        rested_ms = rested_ms + elapsed_ms if distance <= near and speed <= 2 * _FINE else 0
         if rested_ms >= _REST_MS * (1 + 2 * misses):
-            course.aimed_deg, course.ended_deg = goal if turning else heading, bot.heading_deg
+            course.aimed_deg, course.ended_deg = goal if turning else heading, heading_now
             return True
-        if abs(to_go) > near and (to_go > 0) != side:
+        if distance > near and (to_go > 0) != side:
             # It overshot. Each miss makes it gentler and less fussy, so that no robot hunts for ever.
             side, misses, creep = not side, misses + 1, _CREEP * _FINE
 
         # Wheels that spin against a wall still count a little, so a stall is a crawl and not only a stop.
-        pace = 0 if misses else max(effort // 4, 2 * best_coast // _FINE)
-        if abs(position - mark) > min(pace, abs(to_go) // 4):
+        moved = position - mark if position > mark else mark - position
+        if moved > (0 if misses else pace) or moved > distance // 4:
             mark, marked_ms = position, ms
         elif ms - marked_ms >= _STALL_MS and not rested_ms:
             yield bot.drive(0, 0)
             return False
 
-        if abs(coast) < _FINE // 2 and creep < effort * _FINE:
+        if speed < _FINE // 2 and creep < effort * _FINE:
             creep += elapsed_ms // (2 + misses)
         aim = to_go * _FINE - coast
-        push = min(effort, (creep + abs(aim) * 3 // (2 + 2 * misses)) // _FINE)
-        push = 0 if abs(aim) < _FINE // 2 or rested_ms else push if aim > 0 else -push
+        gap = aim if aim > 0 else -aim
+        force = (creep + gap * 3 // (2 + 2 * misses)) // _FINE
+        force = 0 if gap < _FINE // 2 or rested_ms else force if force < effort else effort
+        push = force if aim > 0 else -force
         if turning:
             yield bot.drive(-push, push)
         else:
-            off = heading - bot.heading_deg
+            off = heading - heading_now
             trim = clamp(trim + (off if push > 0 else -off) * elapsed_ms, 30 * _TRIM_MS)
-            steer = clamp(off * _HOLD + push * trim // (100 * _TRIM_MS), abs(push) // 2)
+            steer = clamp(off * _HOLD + push * trim // (100 * _TRIM_MS), force // 2)
             yield bot.drive(push - steer, push + steer)

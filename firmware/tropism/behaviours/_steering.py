@@ -34,4 +34,5 @@ def notes(bot: "Bot", kind: "type[Notes]") -> "Notes":
 
 def since(bot: "Bot", ms: int) -> int:
     """The time since a behaviour's last tick, leaving out any in which another one drove."""
-    return max(0, min(_LONGEST_TICK_MS, bot.ms - ms))
+    ms = bot.ms - ms
+    return 0 if ms < 0 else ms if ms < _LONGEST_TICK_MS else _LONGEST_TICK_MS
