@@ -89,10 +89,11 @@ def spy_drive(left, right):
         print("allocated", allocated, "in", ticks, "ticks")
 
 def radio(bot):
-    from tropism.drivers.radio import RadioPort
-    hardware = loop.last_runtime.board
-    if not isinstance(hardware.port, RadioPort):
-        hardware.port = RadioPort(0, 1, 9600, hardware.port)
+    port = loop.last_runtime.board.port
+    if "read" not in port.__dict__:
+        from tropism.drivers.radio import RadioPort, UsbPort
+        radio = RadioPort(0, 1, 9600, UsbPort(0x50110048))
+        port.read, port.write = radio.read, radio.write
 """
 LEFT, RIGHT, FLOOR = 9, 11, 26
 PERIOD_MS = 5
