@@ -60,13 +60,6 @@ class Guard:
         # What is left of a whole percent is carried over, so that a gentle slew keeps its rate.
         self._allowance = self._allowance % 1000 + self._slew
         step = self._allowance // 1000
-        self.left = _towards(left, self.left, step)
-        self.right = _towards(right, self.right, step)
-
-
-def _towards(wanted: int, effort: int, step: int) -> int:
-    if wanted - effort > step:
-        return effort + step
-    if effort - wanted > step:
-        return effort - step
-    return wanted
+        left, right = left - self.left, right - self.right
+        self.left += step if left > step else -step if left < -step else left
+        self.right += step if right > step else -step if right < -step else right

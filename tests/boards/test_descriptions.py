@@ -25,7 +25,7 @@ def test_every_profile_can_forage(name):
 
 
 def test_an_unknown_board_lists_the_known():
-    with pytest.raises(TropismError, match="pico, maker-pi-rp2040, xrp"):
+    with pytest.raises(TropismError, match="pico, pico-w, maker-pi-rp2040, xrp"):
         load_board("picco")
 
 

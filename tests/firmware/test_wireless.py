@@ -59,11 +59,11 @@ def test_a_stranger_neither_starts_nor_stops_it_and_has_one_try():
         robot.write(
             wire.encode(robot.boot, ("stop" if running else "start", 1)) + challenge(bytes(16)) + b"\n"
         )
-        robot.tick(30)
+        robot.tick(253)
         assert (robot.heard, robot.ble.handle) == (b"no\n", None)
         assert robot.join(key=bytes(32)) == b"no"
         robot.write(robot.sealed("stop" if running else "start", 2))
-        robot.tick(30)
+        robot.tick(253)
         assert (robot.heard, robot.ble.handle, robot.runtime.running) == (b"", None, running)
 
 

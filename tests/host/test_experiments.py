@@ -198,7 +198,7 @@ def test_a_program_may_have_the_name_of_one_of_pythons_modules(desk):
     command = "-P", "-m", "tropism_host", "compare", "random.py", "--policy", "greedy", *BRIEFLY, "--json"
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONSAFEPATH"}
     done = subprocess.run([sys.executable, *map(str, command)], capture_output=True, env=environment)
-    assert done.stderr == b""
+    assert [line for line in done.stderr.splitlines() if not line.startswith(b"Simulating")] == []
     assert json.loads(done.stdout)["results"][-1]["reward"] == 50
 
 

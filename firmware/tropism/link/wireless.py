@@ -107,10 +107,8 @@ class Wireless:
                 self._robot, self._wired.boot, self, self._wired.commands, HOST
             )
         elif not self._refused:
-            # One try for each connection. It ends as soon as the refusal has had time to go out.
-            self._refused, self._seal = True, None
+            self._refused, self._seal = True, None  # one try for each connection
             self._outbox += WRONG_KEY + b"\n"
-            self._unproved_ms = max(self._unproved_ms, _PATIENCE_MS - 500)
 
     def _next_line(self) -> "bytes | None":
         if not self._inbox and (data := self._radio.read()):
