@@ -1,0 +1,115 @@
+"""Who the live page's server answers, and what it does with orders that no page would send."""
+
+import asyncio
+import json
+import subprocess
+import sys
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
+
+import aiohttp
+import pytest
+
+from browser import Watched
+from served import until
+
+UPGRADE = {
+    "Connection": "Upgrade",
+    "Upgrade": "websocket",
+    "Sec-WebSocket-Version": "13",
+    "Sec-WebSocket-Key": "A" * 22 + "==",
+}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("live")
+
+
+@pytest.fixture(scope="module")
+def address(folder):
+    with Watched(folder, "sim", opener="sh -c 'echo $0 > opened' %s") as command:
+        yield urlsplit(command.address)
+
+
+def ask(address, path, headers):
+    connection = HTTPConnection(address.netloc)
+    connection.request("GET", path, headers=headers)
+    status = connection.getresponse().status
+    connection.close()
+    return status
+
+
+def test_a_browser_is_opened_at_a_loopback_address_with_a_long_secret(address, folder):
+    until(
+        lambda: (folder / "opened").exists() and (folder / "opened").read_text().strip() == address.geturl()
+    )
+    assert address.hostname == "127.0.0.1"
+    assert len(address.path) > 30
+
+
+@pytest.mark.parametrize(("leaf", "asked", "welcome"), [("", {}, 200), ("socket", UPGRADE, 101)])
+def test_only_the_printed_address_is_served_and_only_to_its_own_site(address, leaf, asked, welcome):
+    path = address.path + leaf
+    assert ask(address, path, asked) == welcome
+    assert ask(address, path, asked | {"Origin": f"http://{address.netloc}"}) == welcome
+    for wrong in "/", address.path[:-2] + "/", address.path.swapcase(), "/%C3%A9%FF/", "//":
+        assert ask(address, wrong + leaf, asked) == 403
+    for header in [
+        {"Host": f"robots.example:{address.port}"},
+        {"Host": f"{address.netloc}.example"},
+        {"Origin": "http://robots.example"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Sec-Fetch-Site": "same-site"},
+    ]:
+        assert ask(address, path, asked | header) == 403, header
+
+
+def test_nonsense_is_passed_over_and_a_stop_still_stops(address):
+    nonsense = [
+        [],
+        {"do": "dance"},
+        {"do": "speed", "times": 0},
+        {"do": "select", "robot": 9},
+        {"do": "start", "robot": -1},
+        {"do": "force", "state": 9, "behaviour": 0},
+        {"do": "force", "state": 0, "behaviour": 99},
+        {"do": "reward", "trial": "", "reward": 0.5},
+        {"do": "explain", "trial": "none"},
+        {"do": "move", "kind": "boxes", "index": 9, "x": 0, "y": 0},
+        {"do": "move", "kind": "food", "index": 0, "x": 1e300, "y": -1e300},
+    ]
+
+    async def reaches(page, status):
+        async for message in page:
+            if [it["status"] for it in message.json().get("robots", [])] == [status]:
+                return True
+        return False
+
+    async def talk():
+        async with (
+            aiohttp.ClientSession() as session,
+            session.ws_connect(address.geturl() + "socket") as page,
+        ):
+            assert await reaches(page, "running")
+            for order in ["{", *map(json.dumps, nonsense), '{"do": "stop"}']:
+                await page.send_str(order)
+            assert await reaches(page, "stopped")
+
+    asyncio.run(talk())
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "words"),
+    [
+        (["--minutes", "0.2", "--speed", "1000"], 0, "for 0:12"),
+        (["--world", "nowhere"], 1, "no world nowhere"),
+    ],
+)
+def test_the_command_ends_by_itself(tmp_path, monkeypatch, options, status, words):
+    monkeypatch.setenv("BROWSER", "true")
+    command = [sys.executable, "-m", "tropism_host", "sim", "--watch", *options]
+    ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (ended.returncode, words in ended.stdout + ended.stderr) == (status, True)

@@ -1,0 +1,254 @@
+"""`tropism sim --watch`, in a real browser."""
+
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from browser import Watched
+from canvas import Canvas
+from tropism_host.runs.recording import Recording, read_history
+from tropism_host.runs.replay import check_recording
+
+WORLD = """
+width_mm = 2000
+height_mm = 1500
+robot = {x_mm = 500, y_mm = 500}
+food = [{x_mm = 1500, y_mm = 1200, radius_mm = 150}]
+post = [{x_mm = 300, y_mm = 1200, radius_mm = 100}]
+box = [{x_mm = 900, y_mm = 1200, width_mm = 200, height_mm = 200}]
+"""
+# It stands still, and is paid for what it senses: `sniff` on dark floor, and `rest` on pale.
+PROGRAM = """from tropism import HOST, UCB1, State, Uniform
+
+def still(bot):
+    while True:
+        yield bot.drive(0, 0)
+
+def rest(bot):
+    bot.likes_dark = False
+    yield from still(bot)
+
+def sniff(bot):
+    bot.likes_dark = True
+    yield from still(bot)
+
+def pay(bot):
+    return 1000 if (bot.floor > 500) == bot.likes_dark else 0
+
+STATES = [
+    State("wary", [still], when=lambda bot: bot.range_mm < 300, trial_ms=1000),
+    State("idle", [rest, sniff], trial_ms=1000, reward=pay),
+]
+"""
+
+
+@pytest.fixture
+def watch(page, tmp_path):
+    commands = []
+
+    def begin(program=PROGRAM, *options):
+        (tmp_path / "mine.py").write_text(program, encoding="utf-8")
+        (tmp_path / "den.toml").write_text(WORLD)
+        commands.append(Watched(tmp_path, "sim", "mine.py", "--world", "den.toml", *options))
+        page.goto(commands[-1].address)
+        return commands[-1]
+
+    yield begin
+    for command in commands:
+        command.__exit__()
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def row(page, name):
+    return page.locator(".behaviour", has=page.get_by_text(name, exact=True))
+
+
+def has_status(page, status):
+    expect(page.locator("#status")).to_have_text(status)
+
+
+def begin_paused(page):
+    has_status(page, "running")
+    press(page, "Pause")
+    has_status(page, "paused")
+    page.locator(".state").first.evaluate("it => it.classList.add('old')")
+    press(page, "Start again")
+    expect(page.locator(".old")).to_have_count(0)
+    has_status(page, "paused")
+    press(page, "Step")
+    expect(page.locator(".trial")).to_have_count(1)
+
+
+def test_pause_step_speed_stop_and_start_again(page, watch, tmp_path):
+    command = watch(PROGRAM, "--json", "--record", "run.mcap")
+    clock, trials = page.locator("#clock"), page.locator(".trial")
+    begin_paused(page)
+    expect(clock).to_have_text("0:00")
+    for _ in range(12):
+        press(page, "Step")
+    expect(clock).to_have_text("0:02")
+    expect(trials).to_have_count(3)
+    press(page, "Next trial")
+    expect(trials).to_have_count(4)
+    expect(clock).to_have_text("0:03")
+    expect(page.locator(".state.lit h3")).to_contain_text("idle")
+    wide = row(page, "rest").locator(".range").get_attribute("title")
+
+    press(page, "100×")
+    expect(page.get_by_role("button", name="100×")).to_have_attribute("aria-pressed", "true")
+    press(page, "Play")
+    expect(clock).to_have_text(re.compile(r"^([2-9]|\d\d+):"))  # later than real time could reach here
+    expect(row(page, "rest").locator(".mean")).to_have_text("1000.0")
+    narrow = row(page, "rest").locator(".range").get_attribute("title")
+    lower_ends = [float(re.search(r": (\S+) to", it)[1]) for it in (wide, narrow)]
+    assert lower_ends[0] < 700 < 950 < lower_ends[1]
+
+    press(page, "Stop")
+    has_status(page, "stopped")
+    expect(page.locator(".lit")).to_have_count(0)
+    press(page, "Start")
+    has_status(page, "running")
+    page.keyboard.press("Escape")
+    has_status(page, "stopped")
+    shown = row(page, "rest").locator(".count").inner_text()
+
+    status, printed = command.end()
+    assert (status, f"{json.loads(printed)['states']['idle']['rest']['trials']:,}") == (0, shown)
+    expect(page.get_by_role("alert")).to_contain_text("Tropism has ended")
+    expect(page.locator("#stop")).to_be_disabled()
+    assert (tmp_path / "tropism-sim.html").exists()
+    assert len(read_history(tmp_path / "run.mcap").reboots) == 1
+    assert check_recording(Recording(tmp_path / "run.mcap")).verdict == "confirmed"
+
+
+def test_dragging_changes_what_the_robot_senses_and_learns(page, watch):
+    watch(PROGRAM.replace("reward=pay", "reward=pay, policy=Uniform"))
+    begin_paused(page)
+    arena = Canvas(page, 2000, 1500)
+    arena.shows("obstacle", 300, 1200)
+    assert arena.is_tinted(1200, 500)  # the sonar's cone
+    assert not arena.is_tinted(200, 500)
+
+    arena.drag((300, 1200), (500, 500))  # onto the robot, which is refused
+    arena.drag((900, 1200), (2400, 1200))  # through the wall
+    arena.shows("obstacle", 1990, 1200)
+    arena.shows("obstacle", 300, 1200)
+    arena.drag((300, 1200), (850, 500))
+    arena.shows("obstacle", 850, 500)
+    assert not arena.is_tinted(300, 1200)
+    assert not arena.is_tinted(1200, 500)
+    press(page, "20×")
+    press(page, "Play")
+    expect(page.locator(".state.lit h3")).to_contain_text("wary")
+
+    arena.drag((850, 500), (300, 1200))
+    expect(page.locator(".conclusions").last).to_contain_text("rest is best")
+    arena.drag((1500, 1200), (550, 500))
+    press(page, "100×")
+    expect(page.locator(".conclusions").last).to_contain_text("sniff is best")
+
+
+def test_reward_force_freeze_and_why(page, watch):
+    watch(PROGRAM.replace("reward=pay", "reward=HOST, rewards=(0, 10), policy=UCB1"))
+    begin_paused(page)
+    trials, why = page.locator(".trial"), page.locator("#why")
+
+    def next_trial():
+        count = trials.count()
+        press(page, "Next trial")
+        expect(trials).to_have_count(count + 1)
+
+    def has_played(place, text):
+        expect(trials.nth(place)).to_have_attribute("title", re.compile(re.escape(text)))
+
+    for place, (verdict, reward) in enumerate([("Good", 10), ("Bad", 0)]):
+        press(page, verdict)
+        expect(page.get_by_role("button", name=verdict, exact=True)).to_have_attribute("aria-pressed", "true")
+        next_trial()
+        has_played(place, f"earned {reward}")
+    good, bad = (re.search(r": (\w+)", trials.nth(it).get_attribute("title"))[1] for it in (0, 1))
+
+    press(page, f"Force {bad}")
+    expect(page.get_by_label(f"Force {bad}")).to_have_attribute("aria-pressed", "true")
+    next_trial()
+    has_played(3, f"{bad} (forced)")
+    trials.nth(2).click()
+    expect(why).to_contain_text("awaits its reward")
+    why.get_by_label("Its reward").fill("7")
+    press(page, "Give")
+    expect(why).to_contain_text("earned 7")
+    trials.nth(1).click()
+    expect(why).to_contain_text(f"{bad} had not been tried yet.")
+    expect(why.locator(".chosen td").first).to_have_text(bad)
+    trials.nth(3).click()
+    expect(why).to_contain_text(f"The host had forced {bad}")
+    press(page, "Close")
+    expect(why).to_be_hidden()
+
+    press(page, f"Force {bad}")
+    expect(page.get_by_label(f"Force {bad}")).to_have_attribute("aria-pressed", "false")
+    press(page, "Freeze")
+    expect(page.locator("#freeze")).to_have_attribute("aria-pressed", "true")
+    next_trial()
+    has_played(4, f"{good} (frozen)")
+    press(page, "Freeze")
+    expect(page.locator("#freeze")).to_have_attribute("aria-pressed", "false")
+
+
+def test_saving_restarts_the_run_and_a_mistake_shows_its_line(page, watch, tmp_path):
+    command = watch(PROGRAM.replace("def pay(bot):", "def pay(bot)"))
+    mistake, program = page.locator("#mistake"), tmp_path / "mine.py"
+    expect(mistake).to_contain_text("mine.py, line 15")
+    expect(mistake.locator("mark")).to_have_text("15def pay(bot)")
+
+    program.write_text(PROGRAM.replace("> 500", "> 1 // 0"))
+    expect(mistake).to_contain_text("line 16, in pay: ZeroDivisionError")
+    has_status(page, "mistake")
+
+    program.write_text(PROGRAM.replace('"idle"', "NAME").replace("STATES", "from names import NAME\nSTATES"))
+    expect(mistake).to_contain_text("names")
+    for name in ("lazy", "sleepy"):
+        (tmp_path / "names.py").write_text(f"NAME = {name!r}")
+        expect(page.locator(".state.lit h3")).to_contain_text(name)
+        expect(mistake).to_be_hidden()
+
+    (tmp_path / "den.toml").write_text(WORLD.replace("= 1500", "= ?", 1))
+    expect(mistake.locator("mark")).to_have_text("3height_mm = ?")
+    (tmp_path / "den.toml").write_text(WORLD.replace("2000", "2500"))
+    expect(page.locator(".legend")).to_contain_text("2.5 × 1.5 m")
+
+    program.write_text(PROGRAM.replace("yield bot.drive(0, 0)", "pass\n    yield"))
+    expect(mistake).to_contain_text("the program hangs here")
+    program.write_text(PROGRAM)
+    has_status(page, "running")
+    assert command.end()[0] == 0
+
+
+def test_names_and_prints_stay_text_and_stop_stays_in_view(page, watch):
+    name, said = "<img src=x onerror=alert(1)>", "</samp><script>alert(2)</script>"
+    behaviours = f"[({name!r} + str(n), rest) for n in range(20)]"
+    program = PROGRAM.replace("[rest, sniff]", behaviours).replace('"idle"', '"<b>idle"')
+    command = watch(f"{program}\nprint({said!r})")
+    expect(row(page, name + "19")).to_have_count(1)
+    page.locator("#journal summary").click()
+    expect(page.locator("#journal .print samp")).to_have_text(said)
+    press(page, "Pause")
+    page.locator(".trial").first.click()
+    expect(page.locator("#why table")).to_contain_text(name)
+    assert page.locator("body img, body script, h3 b").count() == 0
+
+    page.set_viewport_size({"width": 340, "height": 500})
+    page.locator("#journal").evaluate("it => it.scrollIntoView()")
+    expect(page.locator("#stop")).to_be_in_viewport(ratio=1)
+    assert page.evaluate("scrollY > 0 && document.documentElement.scrollWidth <= innerWidth")
+    press(page, "Stop")
+    has_status(page, "stopped")
+
+    command.process.kill()
+    expect(page.get_by_role("alert")).to_contain_text("Tropism does not answer")
+    has_status(page, "not live")
