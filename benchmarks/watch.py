@@ -13,7 +13,7 @@ from statistics import quantiles
 
 from playwright.sync_api import Browser, Page
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from browser import Watched, launch
 
 SECONDS = 20

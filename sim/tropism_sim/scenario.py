@@ -1,6 +1,7 @@
 """What is to be simulated."""
 
 import math
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,6 +42,15 @@ class Scenario:
     @property
     def path(self) -> Path | None:
         return self.program if isinstance(self.program, Path) else None
+
+    def boot(self, memory: bytes | None) -> int:
+        """A memory marks trials with their boot, so runs that differ must not have the same one."""
+        if not self.memory:
+            return self.seed
+        given = [it for it in (self.path, self.world, self.board) if isinstance(it, str | Path)]
+        sources = [Path(it).read_bytes() if Path(it).is_file() else str(it) for it in given]
+        policy = getattr(self.policy, "text", getattr(self.policy, "__name__", None))
+        return zlib.crc32(repr([self.seed, memory, policy, *sources]).encode()) % SEEDS
 
     def check(self) -> list[Finding]:
         """What would go wrong on a robot, as far as reading the files tells."""

@@ -63,7 +63,7 @@ class Simulation(ExitStack):
                     ) from None
                 self.pico = EmulatedRobot(scenario, memory)
             # Only a host can mistake one run's trials for another's. Without one, a run repeats to the byte.
-            boot = secrets.randbelow(SEEDS) if self._live else scenario.seed
+            boot = secrets.randbelow(SEEDS) if self._live else scenario.boot(memory)
             served = endpoint is not None
             self.robot: SimulatedRobot = self.pico or DesktopRobot(scenario, boot, memory, exits, served)
             self.push(exits.pop_all())

@@ -59,7 +59,9 @@ class WatchedRuns:
         self._begin(first=True)
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, failure: object, *_: object) -> None:
+        if failure and self.simulation:
+            self.simulation.listeners.clear()  # A recorder on a full disk must not cost what was learned.
         self._exits.close()
 
     def status(self) -> Json:

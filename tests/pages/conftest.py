@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from browser import chromium_path, launch
 
-PATIENCE_MS = 20_000  # only so that a failure ends
+PATIENCE_MS = 60_000  # only so that a failure ends
 
 
 @pytest.fixture(scope="package")

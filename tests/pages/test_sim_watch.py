@@ -200,6 +200,12 @@ def test_reward_force_freeze_and_why(page, watch):
     expect(page.locator("#freeze")).to_have_attribute("aria-pressed", "false")
 
 
+def test_a_verdict_never_goes_to_another_state(page, watch):
+    watch(PROGRAM.replace("reward=pay", "reward=HOST").replace("300, ", "300, reward=HOST, "))
+    page.locator(".state", has_text="wary").get_by_role("button", name="Good").click()
+    expect(page.locator("#journal")).to_contain_text("Not rewarded")
+
+
 def test_saving_restarts_the_run_and_a_mistake_shows_its_line(page, watch, tmp_path):
     command = watch(PROGRAM.replace("def pay(bot):", "def pay(bot)"))
     mistake, program = page.locator("#mistake"), tmp_path / "mine.py"
@@ -237,8 +243,10 @@ def test_names_and_prints_stay_text_and_stop_stays_in_view(page, watch):
     expect(row(page, name + "19")).to_have_count(1)
     page.locator("#journal summary").click()
     expect(page.locator("#journal .print samp")).to_have_text(said)
+    expect(page.locator(".trial").last).to_be_visible()
     press(page, "Pause")
-    page.locator(".trial").first.click()
+    has_status(page, "paused")
+    page.locator(".trial").last.click()
     expect(page.locator("#why table")).to_contain_text(name)
     assert page.locator("body img, body script, h3 b").count() == 0
 

@@ -143,7 +143,7 @@ class Card {
     view.element.querySelector(".headings").append(el("span.force"));
     this.trials = el("div.trials");
     this.conclusions = el("p.conclusions");
-    this.verdicts = [true, false].map((good) => button(good ? "button.good" : "button.bad", good ? "Good" : "Bad", () => order("judge", { good })));
+    this.verdicts = [true, false].map((good) => button(good ? "button.good" : "button.bad", good ? "Good" : "Bad", () => order("judge", { state: place, good })));
     view.element.append(el("div.latest", this.trials, ...(state.taught ? this.verdicts : [])), this.conclusions);
   }
 

@@ -34,6 +34,7 @@ class Force(_Order, frozen=True):
 
 
 class Judge(_Order, frozen=True):
+    state: Place
     good: bool
 
 

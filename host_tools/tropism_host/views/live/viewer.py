@@ -73,15 +73,15 @@ class Viewer:
                     self._steer(feed, order)
 
     def _steer(self, feed: Feed, order: orders.Order) -> None:
+        states = dict(enumerate(feed.history.present_states.values()))
         match order:
             case orders.Freeze(frozen):
                 feed.controls.freeze(frozen)
-            case orders.Force(place, behaviour):
-                for name, state in list(feed.history.present_states.items())[place : place + 1]:
-                    names = dict(enumerate(state.tallies))
-                    feed.controls.force(name, None if behaviour is None else names.get(behaviour))
-            case orders.Judge(good):
-                feed.controls.judge(good)
+            case orders.Force(place, behaviour) if state := states.get(place):
+                names = dict(enumerate(state.tallies))
+                feed.controls.force(state.info.name, None if behaviour is None else names.get(behaviour))
+            case orders.Judge(place, good) if state := states.get(place):
+                feed.controls.judge(good, state.info.name)
             case orders.Reward(trial, reward):
                 feed.reward(trial, reward)
             case orders.Explain(wanted):

@@ -59,13 +59,14 @@ class Controls:
         failure = "Not stopped yet; it will be as soon as it answers"
         threading.Thread(target=self._attempt, args=[failure, self._session.stop], daemon=True).start()
 
-    def judge(self, good: bool) -> None:
+    def judge(self, good: bool, only: str | None = None) -> None:
+        """With `only`, the verdict is for that state's trial, or for none."""
         history = self._history
         if self._session.trouble:
             self._say(f"Not rewarded: {self._session.trouble}")
-        elif state := self._judged_state():
+        elif state := self._judged_state(only):
             self.held[state.info.name] = good
-        elif history.waiting:
+        elif history.waiting and only in (None, history.waiting.state):
             self._reward(history.waiting, good)
         elif any(state.is_taught for state in history.present_states.values()):
             self._say("Not rewarded: no trial is running or waiting.")
@@ -93,9 +94,10 @@ class Controls:
         """Call off commands that have not left, and wait for the one that has."""
         self._worker.shutdown(cancel_futures=True)
 
-    def _judged_state(self) -> StateHistory | None:
+    def _judged_state(self, only: str | None) -> StateHistory | None:
         """The state whose running trial a verdict is for: the one in control, or else the last to begin."""
-        taught = {name: state for name, state in self._history.present_states.items() if state.is_taught}
+        states = self._history.present_states.items()
+        taught = {name: state for name, state in states if state.is_taught and only in (None, name)}
         leader = taught.get(self._history.driver[0]) if self._history.driver else None
         # A trial that was running when the robot was joined has no Choice.
         if leader and (leader.playing or not leader.last_result):

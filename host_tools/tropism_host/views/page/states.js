@@ -21,7 +21,7 @@ function swatch(colour) {
 }
 
 class BehaviourRow {
-  constructor({ name, colour }) {
+  constructor(name, colour) {
     this.bar = el("div.range", el("i.span"), el("i.mean-dot"));
     this.mean = el("b.mean");
     this.trials = el("span.count");
@@ -39,18 +39,26 @@ class BehaviourRow {
   }
 }
 
+/** What the names begin with, if all are variants of one function. It is said once, above them. */
+function familyOf(behaviours) {
+  const start = behaviours[0]?.name.match(/^\w+ (?=\w+=)/)?.[0] ?? "";
+  return behaviours.every((it) => it.name.startsWith(start)) ? start : "";
+}
+
 class StatesView {
   constructor(root, cast) {
     this.cards = cast.map(({ name, rewards, scored, behaviours }) => {
-      const rows = behaviours.map((it) => new BehaviourRow(it)), about = el("span.about");
+      const family = familyOf(behaviours), about = el("span.about");
+      const rows = behaviours.map((it) => new BehaviourRow(it.name.slice(family.length), it.colour));
       const ends = rewards.map((it) => el("span", String(it)));
-      const scale = el("div.behaviour.headings", el("span"), el("div.ends", ...ends), el("span.mean", "mean"), el("span.count", "trials"));
+      const scale = el("div.behaviour.headings", el("span", family), el("div.ends", ...ends), el("span.mean", "mean"), el("span.count", "trials"));
       const element = el("article.state", el("h3", el("span", name), about), scale, el("div.rows", ...rows.map((it) => it.element)));
       element.classList.toggle("unscored", !scored);
+      element.classList.toggle("single", rows.length === 1);
       return { element, about, rows };
     });
     this.rows = this.cards.flatMap((card) => card.rows);
-    root.style.setProperty("--names", `${Math.max(6, ...cast.flatMap((it) => it.behaviours.map(({ name }) => name.length))) + 3}ch`);
+    root.style.setProperty("--names", `${Math.max(6, ...this.rows.map((row) => row.element.firstChild.textContent.length)) + 3}ch`);
     root.replaceChildren(...this.cards.map((card) => card.element));
   }
 
