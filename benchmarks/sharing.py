@@ -1,14 +1,17 @@
 """The figures of docs/sharing.md: python benchmarks/sharing.py [--classes N] [--json] [PART ...]
 
-A part is a program's name, or `thirty`. Simulated robots run in step, each in an arena of its own, and
+A part is a program's name, `thirty` or `weak`. Simulated robots run in step, each in an arena of its own, and
 share through the host's own pool and the firmware's own link. The whole takes some minutes of one core.
 """
 
 import argparse
 import json
+import tempfile
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
@@ -28,6 +31,25 @@ PROGRAMS = {
     "escape": ("evade", "paper", None),
 }
 STEP_MS = 200
+# It drives to and fro, and learns which trim keeps it straight.
+TRIMMING = """
+from tropism import Final, State, variants
+
+swerve = [0]
+
+def to_and_fro(bot, trim):
+    heading = bot.heading_deg
+    for way in 1, -1:
+        for _ in range(50):
+            yield bot.drive(way * (50 + trim), way * (50 - trim))
+        if way == 1:
+            swerve[0] = abs(bot.heading_deg - heading)
+    while True:
+        yield bot.drive(0, 0)
+
+reward = Final(lambda bot: max(0, 1000 - 20 * swerve[0]))
+STATES = [State("drive", variants(to_and_fro, trim=[-10, -5, 0, 5, 10]), trial_ms=2400, reward=reward)]
+"""
 
 
 @dataclass
@@ -67,6 +89,8 @@ def lesson(scenarios: Sequence[Scenario], minutes: float) -> tuple[list[Robot], 
         step_ms = STEP_MS if len(robots) > 1 else 2000
         for robot in robots:
             robot.simulation.listeners.append(robot.hear)
+            if len(robots) == 1:
+                robot.simulation.mute()
             robot.simulation.boot()
             robot.simulation.obey(robot.simulation.client.start())
         for _ in range(round(minutes * 60_000 / step_ms)):
@@ -125,15 +149,37 @@ def thirty() -> dict[str, Any]:
     }
 
 
+def weak() -> dict[str, Any]:
+    """Seven robots whose motors are 3% apart, and one with 35%. Rewards are of the last minute."""
+    with tempfile.TemporaryDirectory() as folder:
+        (program := Path(folder, "trim.py")).write_text(TRIMMING)
+        scenarios = []
+        for seed, mismatch in enumerate([35] + [3] * 7, 1):
+            world = Path(folder, f"{seed}.toml")
+            world.write_text(f"width_mm = 9000\nheight_mm = 9000\n[robot]\nmismatch = {mismatch}\n")
+            scenarios.append(Scenario(program, world, "xrp", seed))
+        robots, said = lesson(scenarios, 3)
+        alone = lesson(scenarios[:1], 3)[0]
+    latest = [[it.behaviour for it in robot.events if isinstance(it, Choice)][-25:] for robot in robots]
+    return {
+        "favourites": [Counter(choices).most_common(1)[0][0] for choices in latest],
+        "weak_sharing": round(reward(robots[:1], "drive", 2, 3)),
+        "weak_alone": round(reward(alone, "drive", 2, 3)),
+        "said": said,
+    }
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("parts", nargs="*", default=[*PROGRAMS, "thirty"])
+    parser.add_argument("parts", nargs="*", default=[*PROGRAMS, "thirty", "weak"])
     parser.add_argument("--classes", type=int, default=4, help="of eight robots, two at least")
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
     results = {}
     for part in arguments.parts:
-        results[part] = thirty() if part == "thirty" else eight(part, arguments.classes)
+        results[part] = (
+            eight(part, arguments.classes) if part in PROGRAMS else {"thirty": thirty, "weak": weak}[part]()
+        )
         if not arguments.json:
             print(
                 f"{part}:",
