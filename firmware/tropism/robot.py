@@ -16,14 +16,14 @@ if TYPE_CHECKING:
     from typing import Any
 
     from tropism.interfaces import Board
-    from tropism.sharing import Sharing
     from tropism.state import State
 
 _MAX_DETAIL = const(800)
 
 
 class Robot:
-    sharing: "Sharing | None" = None
+    sharing: "Any" = None
+    """A `Sharing`, once a host has sent a trial."""
 
     def __init__(
         self,

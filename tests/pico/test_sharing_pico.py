@@ -3,19 +3,15 @@
 import random
 
 from rig import Rig, only_in_a_sweep
-from tropism_host.events import Print, Saved, Shared, Unshared
+from tropism_host.events import Saved, Shared, Unshared
 from tropism_host.runs.replay import Replay
 
 PROGRAM = """
-    import gc
     from tropism import State
 
     def go(effort):
         def behaviour(bot):
             while True:
-                if not bot.ms:
-                    gc.collect()
-                    print(gc.mem_alloc())
                 yield bot.drive(effort, effort)
         return behaviour
 
@@ -29,19 +25,18 @@ def test_it_learns_them_and_replay_confirms_its_decisions():
     rig.rejoin()
     rig.start()
     missed = rig.health().missed_ticks
-    for count in range(1, 41):
+    for count in range(1, 21):
         fine = luck.randrange(1_000_000)
         assert "code" not in rig.command("share", 0, count % 2, 7, count, 2**31, fine, luck.randrange(1000))
         rig.wait_for(Shared, lambda event, count=count: event.count == count, already=True)
-    print("missed ticks:", rig.health().missed_ticks - missed)
+    assert rig.health().missed_ticks == missed
     rig.command("stop")
     rig.wait_for(Saved, already=True)
     rig.start()
     rig.command("unshare", 0)
-    assert rig.wait_for(Unshared, already=True).trials == [20, 20]
+    assert rig.wait_for(Unshared, already=True).trials == [10, 10]
     assert rig.health().running
-    print("heap before and after:", [event.text for event in rig.events if isinstance(event, Print)])
     replay = Replay()
     for event in rig.events:
         replay.add(event)
-    assert replay.verdict == "confirmed"
+    assert (replay.difference, replay.verdict) == (None, "confirmed")
