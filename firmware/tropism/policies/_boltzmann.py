@@ -1,7 +1,6 @@
 """Choice in proportion to exp(value / temperature)."""
 
 from tropism.native import const, micropython, ptr32
-from tropism.policies._fixed_point import times
 from tropism.policies._lottery import draw
 from tropism.policies._parameters import number
 
@@ -45,12 +44,18 @@ def soft_draw(words: ptr32, column: int) -> int:
         if words[row + column] > top:
             top = words[row + column]
         row += _ROW
+    rate_high = words[_RATE] >> 14
+    rate_low = words[_RATE] & 0x3FFF
     while row > _ROWS:
         row -= _ROW
         shortfall = top - words[row + column]
         weight = 1
         if shortfall <= words[_HOPELESS]:
-            halvings = int(times(shortfall << words[_BOOST], words[_RATE]))
+            # `times`, spelled out: to call it for each arm would take as long as all the rest.
+            shortfall <<= words[_BOOST]
+            high = shortfall >> 14
+            low = shortfall & 0x3FFF
+            halvings = high * rate_high + (high * rate_low + low * rate_high + (low * rate_low >> 14) >> 14)
             # A cubic for 2**-x from 0 to 1, in 1/2**15, within 0.0002.
             x = (halvings & 0xFFFF) >> 1
             power = 32768 - (x * (22659 - (x * (7573 - (x * 1298 >> 15)) >> 15)) >> 15)

@@ -1,6 +1,7 @@
 """Softmax over estimates."""
 
-from tropism.native import const
+from tropism.native import const, micropython, ptr32
+from tropism.policies._base import count_try
 from tropism.policies._boltzmann import set_temperature, soft_draw
 from tropism.policies.greedy import Greedy
 
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
 
     from tropism.policies.greedy import Initial
 
+_OWED = const(16)
 _SCORE = const(4)
 
 
@@ -32,5 +34,7 @@ class Softmax(Greedy):
         super().__init__(arms, rewards, seed, initial=initial, step=step)
         set_temperature(self, temperature, 0)
 
-    def _choose(self) -> int:
-        return soft_draw(self.words, _SCORE)
+    @micropython.viper
+    def select(self) -> int:
+        words = self.words
+        return int(Greedy.select(self) if ptr32(words)[_OWED] else count_try(words, soft_draw(words, _SCORE)))
