@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 _EPSILON = const(3)  # in millionths
 _DECAY = const(4)  # in millionths; 0 for a constant epsilon
-_LEADERS_CHANCE = const(5)  # with a constant epsilon, and no tie
+_LEADERS_CHANCE = const(5)  # of being played, if no other arm is as good
+_OTHERS_CHANCE = const(6)
 _END = const(12)
 _PLAYS = const(15)
 _OWED = const(16)
@@ -23,6 +24,7 @@ _TRIES = const(0)
 _SCORE = const(4)
 _UNTRIED = const(15)
 _ROW = const(16)
+_SCORE_BEFORE = const(_ROWS - _ROW + _SCORE)
 _ROW_BITS = const(4)
 _TIED = const(0)
 _CAP = const(1 << 29)
@@ -36,6 +38,14 @@ def _chance(words: ptr32, if_greedy: int) -> int:
     epsilon = words[_EPSILON]
     arms = words[_END] - _ROWS >> _ROW_BITS
     return (if_greedy * ((_MILLION - epsilon) // 100) // 100 + epsilon // arms + 50) // 100
+
+
+@micropython.viper
+def _set_epsilon(words: ptr32, epsilon: int) -> object:
+    words[_EPSILON] = epsilon
+    words[_LEADERS_CHANCE] = int(_chance(words, _CERTAIN))
+    words[_OTHERS_CHANCE] = int(_chance(words, 0))
+    return None
 
 
 class EpsilonGreedy(Greedy):
@@ -60,12 +70,11 @@ class EpsilonGreedy(Greedy):
         super().__init__(arms, rewards, seed, initial=initial, step=step)
         if decay is None:
             epsilon = 0.1 if epsilon is None else epsilon
-            self.words[_EPSILON] = number(self, "epsilon", epsilon, _MILLION, 0, _MILLION)
+            _set_epsilon(self.words, number(self, "epsilon", epsilon, _MILLION, 0, _MILLION))
         elif epsilon is None:
             self.words[_DECAY] = number(self, "decay", decay, 1000, 1, _MILLION) * 1000
         else:
             raise ValueError("give epsilon for a constant rate or decay for a falling one, not both")
-        self.words[_LEADERS_CHANCE] = _chance(self.words, _CERTAIN)
 
     @micropython.viper
     def select(self) -> int:
@@ -76,26 +85,27 @@ class EpsilonGreedy(Greedy):
         if words[_DECAY]:
             # Never less than a millionth, so that exploring never ends.
             epsilon = (words[_DECAY] - 1) // (words[_PLAYS] + 1) + 1
-            words[_EPSILON] = epsilon if epsilon < _MILLION else _MILLION
+            _set_epsilon(words, epsilon if epsilon < _MILLION else _MILLION)
 
-        place = words[_END] - (_ROW - _SCORE)
-        top = words[place]
-        chosen = place - _SCORE
-        while place != _ROWS + _SCORE:
-            place -= _ROW
-            if words[place] >= top:
-                chosen = place - _SCORE if words[place] > top else _TIED
-                top = words[place]
-        words[_CHANCE] = _CERTAIN
-        row = chosen if chosen else int(best(words, _SCORE))
+        # Counting down to zero spares a comparison per arm.
+        rest = words[_END] - (_ROWS + _ROW)
+        row = _ROWS + rest
+        top = words[row + _SCORE]
+        while rest:
+            if words[rest + _SCORE_BEFORE] >= top:
+                row = rest + (_ROWS - _ROW) if words[rest + _SCORE_BEFORE] > top else _TIED
+                top = words[rest + _SCORE_BEFORE]
+            rest -= _ROW
+        if row:
+            words[_CHANCE] = words[_LEADERS_CHANCE]
+        else:
+            row = int(best(words, _SCORE))
+            words[_CHANCE] = int(_chance(words, words[_CHANCE]))
 
         if int(below(words, _MILLION)) < words[_EPSILON]:
             row = _ROWS + int(below(words, words[_END] - _ROWS >> _ROW_BITS)) * _ROW
-            words[_CHANCE] = int(_chance(words, 0 if words[row + _SCORE] < top else words[_CHANCE]))
-        elif chosen == _TIED or words[_DECAY]:
-            words[_CHANCE] = int(_chance(words, words[_CHANCE]))
-        else:
-            words[_CHANCE] = words[_LEADERS_CHANCE]
+            if words[row + _SCORE] < top:
+                words[_CHANCE] = words[_OTHERS_CHANCE]
         if words[row + _UNTRIED] or words[_PLAYS] == _CAP:
             return int(count_try(words, row))
         words[row + _TRIES] += 1
