@@ -67,7 +67,7 @@ class Commands:
                 robot.sharing = robot.pause_for(_load_sharing, robot)
             except MemoryError:
                 raise Refusal("memory", "too little RAM is left to share")
-        return robot.sharing.accept(kind, arguments)
+        return bool(robot.sharing.accept(kind, arguments))
 
     def _order(self, command: int, kind: str, arguments: "list[int]", host: str) -> bool:
         """Orders count only in sequence, so that a delayed start never undoes a stop."""

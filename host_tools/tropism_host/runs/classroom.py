@@ -150,7 +150,8 @@ class Classroom:
             if self._stops == stops:
                 session.start()
                 if self._stops != stops:
-                    session.stop()
+                    with suppress(RobotError):  # The stop stays owed, and whoever asked for it says so.
+                        session.stop()
 
         self._order_all("not started", start_unless_stopped)
 
