@@ -193,6 +193,7 @@ class UsbHost:
         self._plugged = True
         self._clock = mcu.clock
         self._frames_left = 0
+        self._frame_read_at = 0.0
         self._frame = mcu.clock.create_alarm(self._signal_frame)
         self._suspension = mcu.clock.create_alarm(self._suspend)
         self._read_register, self._write_register = controller.read_uint32, controller.write_uint32
@@ -259,6 +260,7 @@ class UsbHost:
 
     def _read(self, offset: int) -> int:
         if offset == usb.SOF_RD:
+            self._frame_read_at = self._clock.nanos
             if self._plugged:
                 self._controller._sof_frame_number = int(self._clock.nanos // 1e6)
             self._controller._int_raw &= ~usb.INTR_DEV_SOF
@@ -268,6 +270,11 @@ class UsbHost:
     def _write(self, offset: int, value: int) -> None:
         if offset == usb.SIE_STATUS:
             self._controller._sie_status &= ~(self._controller.raw_write_value & usb.SIE_SUSPENDED)
+        elif offset == usb.INTE and value & usb.INTR_DEV_SOF and self._frames_left <= 1:
+            # For erratum E15, TinyUSB holds back a packet that comes late in a frame until the next begins.
+            if 0.75e6 < (late := self._clock.nanos - self._frame_read_at) < 1e6:
+                self._frames_left = 2
+                self._frame.schedule(1e6 - late)
         elif offset == usb.MAIN_CTRL and not self._plugged:
             return
         self._write_register(offset, value)
