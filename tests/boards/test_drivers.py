@@ -167,6 +167,7 @@ def test_sonars_take_turns_and_each_reads_its_own_echo(fake, count):
     sonars = {f"s{n}": Sonar(12 + 2 * n, 13 + 2 * n) for n in range(count)}
     chassis = pico.BOARD.replace(sensors=sonars, button=None)
     hardware, bot = assembled(chassis)
+    fake.pulses.clear()  # the LED's, as it was tried
     pings = []
     for _ in range(8 * count):
         began_us = fake.now_us
