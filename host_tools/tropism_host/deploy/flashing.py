@@ -138,7 +138,7 @@ class Flasher:
                 lambda done, total: bar.update(task, completed=done, total=total),
             )
         outcome.removed += naming.settle(device, key)
-        outcome.bluetooth = key and f"ble://{key.name}"
+        outcome.bluetooth = f"ble://{key.name}" if key else None
 
     def _plan_key(self, device: Device, board: str) -> keys.Key | None:
         chassis = load_board(board)
