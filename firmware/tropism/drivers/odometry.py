@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from tropism.drivers.gyro import GyroSensor
 
 MM = const(65536)  # lengths here are in such parts of a millimetre
-_LEAD_MS = const(2)
+_LEAD_MS = const(4)  # reading takes over 1 ms, and a sleep may end up to 1 ms late
 _DRIVEN = const(25)  # an effort at which a free wheel turns
 _NEVER_COUNTED_MS = const(1500)
 _EACH_WAY_MS = const(400)
