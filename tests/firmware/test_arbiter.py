@@ -425,13 +425,22 @@ def test_a_yield_in_a_finally_is_named_with_its_behaviour_and_its_place():
     def caller(bot):
         yield from tidy(bot)
 
+    def hushed(bot):
+        try:
+            yield bot.drive(40, 40, ms=9000)
+        finally:
+            try:
+                yield bot.drive(0, 0)
+            except ProgramError:
+                return  # noqa: B012
+
     def stop(robot):
         robot.runtime.stop("host")
 
     def preempt(robot):
         robot.board.range_mm = 100
 
-    for behaviour in (tidy, caller):
+    for behaviour in (tidy, caller, hushed):
         for take_control in (stop, preempt):
             robot = Bench([evade(back_for(20)), State("forage", [("neat", behaviour)])])
             robot.tick()
@@ -439,7 +448,7 @@ def test_a_yield_in_a_finally_is_named_with_its_behaviour_and_its_place():
             assert robot.tick(2) == (0, 0)
             detail = robot.said("stop")[0][3]
             assert "behaviour 'neat' yields after it has lost control; take the `yield` out" in detail
-            assert behaviour is caller or "in tidy" in detail
+            assert behaviour is not tidy or "in tidy" in detail
 
 
 def test_another_error_in_a_finally_is_told_as_it_is():
