@@ -54,7 +54,7 @@ class Guard:
         cap = self._cap
         if not (-cap <= left <= cap and -cap <= right <= cap):
             # Both wheels give way in proportion, so that a curve keeps its shape.
-            peak = max(abs(left), abs(right))
+            peak = max(left, right, -left, -right)
             left = (2 * left * cap + peak) // (2 * peak)
             right = (2 * right * cap + peak) // (2 * peak)
         # What is left of a whole percent is carried over, so that a gentle slew keeps its rate.

@@ -1,6 +1,6 @@
 """Following a dark line with a pair of floor sensors."""
 
-from tropism.behaviours._steering import checked_effort, clamp, notes, since
+from tropism.behaviours._steering import checked_effort, notes, since
 from tropism.native import const, micropython
 
 TYPE_CHECKING = const(False)
@@ -72,15 +72,15 @@ def follow_line(bot: "Bot", effort: float = 45, gain: float = 40, dark: float = 
 
 @micropython.native
 def _follow(bot: "Bot", line: _Line, effort: int, gain: int, dark: int, has_heading: bool) -> "Steps":
+    most = effort // 2
     while True:
         elapsed_ms, line.ms = since(bot, line.ms), bot.ms
         left, right = bot.floor_left, bot.floor_right
         if left > dark or right > dark:
             steer = gain * (left - right) // 1000
+            bend = most if steer > most else -most if steer < -most else steer  # `clamp` would cost a call
             line.lean += (left - right - line.lean) * elapsed_ms // (_LEAN_MS + elapsed_ms)
-            line.curve += (
-                (clamp(steer, effort // 2) * 10_000 // effort - line.curve) * elapsed_ms // _CURVE_MS
-            )
+            line.curve += (bend * 10_000 // effort - line.curve) * elapsed_ms // _CURVE_MS
             line.side = 1 if left > right else -1
             line.leg, line.leg_ms = -1, 0
         elif line.leg < 0 and abs(line.lean) > _ASIDE and line.leg_ms < _CARRY_ON_MS:

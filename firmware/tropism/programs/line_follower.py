@@ -25,7 +25,7 @@ def turn_away(bot):
 
 
 STATES = [
-    State("avoid", [turn_away], when=lambda bot: not on_the_line(bot) and bot.range_mm < 50),
+    State("avoid", [turn_away], when=lambda bot: bot.range_mm < 50 and not on_the_line(bot)),
     State(
         "follow",
         # Too little gain runs wide in a bend, and too much wobbles. The faster, the more it matters.
