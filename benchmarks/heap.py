@@ -12,7 +12,7 @@ PARTS = {
     "MicroPython and its filesystem, before any import": "",
     "The default policy": "policies.adaptive_ucb",
     "Arbiter, trials, bot and guard": "state bot arbiter chooser learner guard",
-    "Link, journal and host rewards": "link.server link.pending",
+    "Link and journal": "link.server link.commands link.journal",
     "Memory and the kept fault": "storage.memory storage.fault",
     "The tick, and the drivers": "runtime drivers.analogue drivers.sonar drivers.usb drivers.motors "
     "drivers.panel drivers.watchdog drivers.hardware drivers.loop",
