@@ -54,7 +54,8 @@ def test_a_robot_that_stands_by_saves_once_the_trials_have_stopped_coming():
     robot = pupil(started=False, memory="standing")
     for count in range(1, 4):
         robot.command("share", 0, 0, 9, count, 0, 0)
-        robot.tick(150)
+        robot.runtime.tick(3000)  # in one step, or the bench's record of every line would fill a Pico
     assert not robot.said("saved")
-    robot.tick(360)
+    robot.runtime.tick(7200)
+    robot.tick()
     assert len(robot.said("saved")) == 1
