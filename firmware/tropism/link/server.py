@@ -52,6 +52,7 @@ class Link:
     def greet(self, request: int = 0) -> None:
         """Take a snapshot of the robot, and start to send it."""
         self._request, self._part, self._busy = request, 0, True
+        self._description = []  # first, since a large program leaves no room for two
         self._description = self.telemetry.describe(self.commands.newest)
 
     def damaged(self) -> int:
