@@ -69,13 +69,14 @@ def is_stream(path: Path) -> bool:
 
 
 @contextmanager
-def replacing(path: Path | str) -> Iterator[BinaryIO]:
+def replacing(path: Path | str, mode: int | None = None) -> Iterator[BinaryIO]:
     """A file that takes the place of `path`, or of what it links to, once all of it is safe on the disk."""
     path, target = Path(path), Path(os.path.realpath(path))
     check_output(path, overwrite=True)
     part = target.with_name(f".tropism-{secrets.token_hex(8)}.part")
+    saver = atomic_save(str(target), part_file=part.name, file_perms=mode)
     try:
-        with path.open("ab") if is_stream(path) else atomic_save(str(target), part_file=part.name) as file:
+        with path.open("ab") if is_stream(path) else saver as file:
             yield file
     except OSError as error:
         if error.filename not in (None, str(path), str(part)):

@@ -2,10 +2,12 @@
 
 import hashlib
 import hmac
+import itertools
 import json
 import stat
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -13,9 +15,10 @@ from bleak.exc import BleakBluetoothNotAvailableError, BleakBluetoothNotAvailabl
 from msgspec.structs import replace
 
 import interpreters
+import virtual_radios
 from tropism.link.seal import Seal
 from tropism_host import RobotError, connect
-from tropism_host.link import ble, keys
+from tropism_host.link import ble, connection, keys
 from virtual_radios import Air
 
 PROGRAM = """\
@@ -73,6 +76,79 @@ def test_a_script_starts_rewards_and_leaves_the_robot_standing(air):
     assert (tally["credited"], tally["total"], tally["running"]) == (1, 700, False)
 
 
+def drop_at_every(air, robot, packets):
+    count = itertools.count(1)
+
+    def pass_on(packet):
+        if next(count) % packets == 0:
+            robot.drop_connection_soon()
+        return [packet]
+
+    air.on_write = pass_on
+
+
+def test_a_script_goes_on_through_dropouts(air):
+    robot = pupil(air)
+    with connect("ble://ada") as link:
+        link.start()
+        drop_at_every(air, robot, 12)
+        assert all(link.reward(trial, 700) for trial in itertools.islice(link.trials(), 20))
+    tally = robot.ask("tally")
+    assert (tally["credited"], tally["total"], tally["running"]) == (20, 14_000, False)
+    assert robot.dropouts
+
+
+def test_a_file_of_rewards_goes_on_through_dropouts(air, desk):
+    robot = pupil(air)
+    Path("marks.csv").write_text("700\n" * 20)
+    drop_at_every(air, robot, 12)
+    assert "20 credited" in desk.tropism("reward", "ble://ada", "marks.csv").out
+    assert robot.ask("tally")["total"] == 14_000
+    assert robot.dropouts
+
+
+def test_a_script_hears_of_a_robot_that_stays_away_and_can_leave_at_once(air, monkeypatch):
+    monkeypatch.setattr(connection, "DROPOUT_S", 1)
+    monkeypatch.setattr(ble, "SEARCH_S", 3)
+    robot = pupil(air)
+    with connect("ble://ada") as link:
+        robot.switch_off()
+        with pytest.raises(RobotError, match="Is it switched on, and in range"):
+            next(link.trials())
+    assert link._thread.is_alive(), "closing has waited for the search"
+    link._thread.join()
+
+
+def test_robots_are_sought_at_once_in_the_one_scan_that_linux_allows(air, monkeypatch):
+    start = virtual_radios._Scanner.start
+
+    async def start_as_bluez(scanner):
+        if scanner.scanning:
+            raise BleakDBusError("org.bluez.Error.InProgress", [])
+        await start(scanner)
+
+    monkeypatch.setattr(virtual_radios._Scanner, "start", start_as_bluez)
+    pupil(air, "ada")
+    keys.keep_key(late := keys.new_key("grace"))
+    with ThreadPoolExecutor() as pool:
+        joining = pool.submit(connect, "ble://grace")
+        with connect("ble://ada"):
+            air.robot("pupil_robot.py", "grace", late.key)
+            joining.result().close()
+
+
+def test_an_attempt_that_bleak_has_retried_is_no_broken_connection(air, monkeypatch):
+    join = virtual_radios._Client.connect
+
+    async def join_at_the_second_try(client, *arguments, **options):
+        client._disconnected_callback()
+        await join(client, *arguments, **options)
+
+    monkeypatch.setattr(virtual_radios._Client, "connect", join_at_the_second_try)
+    pupil(air)
+    assert running_state() == "learn"
+
+
 def test_the_robots_in_range_are_listed_with_whether_their_key_is_here(air, desk):
     for robot in (pupil(air), pupil(air, "grace-12")):
         robot.ask("tally")
@@ -101,6 +177,9 @@ def test_no_key_a_wrong_key_and_a_robot_out_of_range_each_have_their_cure(air, m
         ("POWERED_OFF", "switched off on this computer. Switch it on"),
         ("DENIED_BY_USER", "may not use Bluetooth. Allow"),
         ("DENIED_BY_SYSTEM", "join the group bluetooth"),
+        (BleakDBusError("org.freedesktop.DBus.Error.AccessDenied", []), "join the group bluetooth"),
+        (PermissionError(13, "the bus"), "join the group bluetooth"),
+        (BleakDBusError("org.bluez.Error.NotReady", []), "switched off"),
         (FileNotFoundError(2, "no bus"), "service is not running. Start it"),
         (BleakDBusError("org.freedesktop.DBus.Error.ServiceUnknown", []), "service is not running"),
     ],

@@ -140,6 +140,22 @@ def test_a_pipe_that_closes_late_keeps_the_turns_of_a_file(tmp_path):
     assert credited(entries) == {2: 20, 3: 30}
 
 
+@pytest.mark.parametrize("text", ["Monday\n5\n6\n", "5\nTuesday\n6\n"])
+def test_a_heading_among_bare_rewards_on_a_pipe_shifts_none(tmp_path, text):
+    with (
+        serve(pupil(trial_ms=10**6), address_in(tmp_path)) as served,
+        launch("reward", served.address, "--start") as process,
+    ):
+        entries = overhear(served)
+        process.stdin.write(text)
+        process.stdin.close()
+        until(lambda: served.runtime.running or process.poll() is not None)
+        served.runtime.learners[0].state.trial_ms = 400
+        assert process.wait(60) == 1
+        assert "is no reward: write skip" in process.stderr.read()
+    assert credited(entries) == {}
+
+
 def test_an_empty_pipe_is_a_failure(robot):
     with launch("reward", robot.address, "-") as process:
         _, err = process.communicate("", timeout=60)

@@ -70,7 +70,8 @@ class BluetoothPort:
         if self._seal.unwrap(self._await_line()) is None:
             raise RobotError(
                 f"{self._key.name} does not have the key that this computer holds for it. Flash it over USB "
-                "from here, or bring its present key with `tropism key export` and `tropism key import`"
+                "from here, or bring its present key with `tropism key export` and `tropism key import`. "
+                "If two robots have this name, rename one with `tropism flash --name`"
             )
 
     def _await_line(self) -> bytes:

@@ -1,5 +1,6 @@
 """A client joined to a transport by one thread, which alone opens, reads and closes the port."""
 
+import math
 import random
 import threading
 import time
@@ -16,6 +17,7 @@ from tropism_host.link.serial_port import SerialPort
 _POLL_S = 0.01
 _REOPEN_S = 0.5
 _STOP_PATIENCE_S = 0.5
+DROPOUT_S = 30.0
 
 
 class Transport(Protocol):
@@ -64,7 +66,9 @@ class Connection:
         self._timeout = timeout
         self._changed = threading.Condition()
         self._writing = threading.Lock()
-        self._is_open = self._has_joined = self._seeks = False
+        self._is_open = self._is_opening = self._has_joined = self._seeks = False
+        self._dropout_s = DROPOUT_S if bluetooth_name(transport.address) else 0
+        self._linked_at = -math.inf
         self.attempts = 0
         """How often the port could not be opened, or the robot was lost."""
         self._started_boot: str | None = None
@@ -78,6 +82,12 @@ class Connection:
     @property
     def running(self) -> bool:
         return self._client.running
+
+    @property
+    def lost(self) -> Exception | None:
+        """The `failure`, unless it is a dropout of the radio that may still pass."""
+        may_pass = not self.closed and time.monotonic() - self._linked_at < self._dropout_s
+        return None if may_pass else self.failure
 
     @property
     def hello(self) -> Hello:
@@ -172,7 +182,13 @@ class Connection:
         if self._thread.is_alive():
             with self._changed:
                 self._changed.notify_all()
-            self._thread.join()
+            self._thread.join(_REOPEN_S)
+            if not self._is_opening:  # a search for a radio takes long, and closes what it finds
+                self._thread.join()
+
+    def _obstacle(self) -> Exception | None:
+        """What a command fails with at the moment, unless it was given patience."""
+        return self.failure
 
     def _stop_owed(self) -> bool:
         return self._last_stop is not None and not self._last_stop.done
@@ -184,8 +200,8 @@ class Connection:
 
     def _order(self, make: Callable[[], Command], patience: float = 0) -> Command:
         with self._changed:
-            if self.failure and not (patience and self.rejoins):
-                raise self.failure
+            if (failure := self._obstacle()) and not (patience and self.rejoins):
+                raise failure
             return make()
 
     def _await(self, command: Command, patience: float = 0) -> Command:
@@ -196,7 +212,7 @@ class Connection:
                 now = time.monotonic()
                 if failure := self.failure:
                     asked_at = now
-                    if now - linked_at >= patience or self.closed:
+                    if (now - linked_at >= patience and self._obstacle()) or self.closed:
                         raise failure
                 elif (linked_at := now) - asked_at > self._timeout + _REOPEN_S:  # a silence shows first
                     raise RobotError(
@@ -224,8 +240,9 @@ class Connection:
     def _own_port(self) -> None:
         while not self.closed:
             try:
+                self._is_opening = True
                 self._transport.open()
-                self._is_open = True
+                self._is_open, self._is_opening = True, False
                 self._pump()
             except OSError as error:
                 self.failure = RobotError(f"lost the robot on {self.port} ({error}); is it still plugged in?")
@@ -260,6 +277,8 @@ class Connection:
                 with self._changed:
                     if self.failure and client.caught_up:
                         self.failure, self._has_joined = None, True
+                    if not self.failure:
+                        self._linked_at = time.monotonic()
                     self._changed.notify_all()
             if client.heard != heard:
                 heard, heard_at = client.heard, time.monotonic()

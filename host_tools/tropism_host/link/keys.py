@@ -66,8 +66,7 @@ def read_key(path: Path) -> Key:
 
 
 def write_key(path: Path, key: Key) -> None:
-    with replacing(path) as file:
-        os.chmod(file.fileno() if os.chmod in os.supports_fd else file.name, 0o600)
+    with replacing(path, mode=0o600) as file:
         file.write(msgspec.json.encode(key) + b"\n")
 
 

@@ -21,7 +21,7 @@ def connect(
     after: tuple[str, int] | None = None,
     teach: bool = True,
 ) -> "Robot":
-    """Join the robot at `port`, a device or a pyserial URL, whether it is running or not.
+    """Join the robot at `port`, a device, a pyserial URL or ble://NAME, whether it is running or not.
 
     Without `port`, it takes the one known board that is plugged in. `timeout` is how many seconds the
     robot may stay silent. `on_event` gets every event, on a thread of its own, and must not send commands.
@@ -38,12 +38,13 @@ def connect(
 
 
 class Robot(Connection):
-    """Made by `connect`. Once its link has failed, close it and connect again."""
+    """Made by `connect`. It waits out a radio's dropouts. Once it is `lost`, close it and connect again."""
 
     def __init__(self, transport: Transport, timeout: float, after: tuple[str, int] | None) -> None:
         super().__init__(transport, timeout, after)
         self._queue: deque[Trial | Stopped | Hello] = deque(maxlen=_MAX_QUEUED)
         self._boot: str | None = None
+        self.rejoins = self._dropout_s > 0
         self.listeners.append(self._enqueue)
 
     def trials(self) -> Iterator[Trial]:
@@ -54,9 +55,9 @@ class Robot(Connection):
         while True:
             with self._changed:
                 # In short waits, since Windows ignores Ctrl-C in an endless one.
-                while not (self._queue or self.error or self.failure):
+                while not (self._queue or self.error or self.lost):
                     self._changed.wait(0.1)
-                if problem := self.error or (None if self._queue else self.failure):
+                if problem := self.error or (None if self._queue else self.lost):
                     raise problem
                 event, restarted = self._queue.popleft(), self.running
             if isinstance(event, Trial):
@@ -80,6 +81,9 @@ class Robot(Connection):
                 raise
             if failure is not error:
                 error.add_note(str(failure))
+
+    def _obstacle(self) -> Exception | None:
+        return self.lost
 
     def _order(self, make: Callable[[], Command], patience: float = 0) -> Command:
         if self.error:

@@ -78,10 +78,10 @@ def run(teacher: Teacher, start: bool | None, interrupted: Callable[[], bool]) -
         teacher.say(f"The robot last stopped on a fault ({hello.fault.reason}): {hello.fault.detail}")
     hint_at = time.monotonic() + _HINT_S
     while teacher.busy and not endings and not interrupted():
-        if failure := session.failure:
+        if failure := session.lost:
             raise failure
         standing &= not session.running
-        if standing and (start or (start is None and teacher.wants_trials)):
+        if standing and not session.failure and (start or (start is None and teacher.wants_trials)):
             standing = False
             teacher.say("Starting the robot. Ctrl-C stops it.")
             session.start()

@@ -19,6 +19,7 @@ _ID_NAMES = ("id", "trialid", "trial")
 _NOTE = re.compile(r"(note|comment|remark)s?")
 _SUMMARY = re.compile(r"(grand)?totals?|sum|average|mean")
 _JSON_DOCUMENT = re.compile(r'\[\s*([{\d"]|$)|\{$')
+_MISTYPED_DIGITS = str.maketrans("lOo", "100")
 _SETTLED = ("abandoned", "scored", "clamped", "unscored", "unanswered")
 _ID_CURE = "a sheet needs a column `id` with ids such as kmwzbd-17, or else only `reward` and `note`"
 
@@ -63,7 +64,7 @@ class Sheet:
                 (self._delimiter, self._names), title, gap = header, (0, ""), gap if begun else None
             elif not begun and _JSON_DOCUMENT.match(line):
                 raise self._error("this is one JSON document; write JSON Lines, an object a line")
-            elif (row := self._row(line, begun)).is_prose and not begun and row.line < _MAX_TITLE_LINES:
+            elif (row := self._row(line)).is_prose and not begun and row.line < _MAX_TITLE_LINES:
                 title, gap = (row.line, line), _heading(row)
             else:
                 self._check_title(*title)
@@ -88,7 +89,7 @@ class Sheet:
         if len(_unheaded(line)) > 1:
             raise self._error(f"no column is called reward in {quoted(line)}; name one", number)
 
-    def _row(self, line: str, begun: bool) -> Row:
+    def _row(self, line: str) -> Row:
         row = Row(self._number, is_prose=self._answers)
         try:
             if line.startswith("{"):
@@ -96,7 +97,7 @@ class Sheet:
             else:
                 text = self._in_table(row, line) if len(self._names) > 1 else self._alone(row, line)
             row.is_prose &= not is_amount(text)
-            if text and not is_amount(text) and (" " in text or not begun):
+            if text and not is_amount(text.translate(_MISTYPED_DIGITS)) and not is_amount(text):
                 row.gap = _heading(row)
             if text.lower() != "skip" and not (self._answers and text == "null"):
                 value_of(text)
@@ -113,6 +114,7 @@ class Sheet:
         row.trial = next(filter(TRIAL_ID.fullmatch, cells), None)
         row.is_prose |= row.trial is None and not all(map(is_amount, cells))
         if len(others := [cell for cell in cells if cell != row.trial]) > 1:
+            row.gap = _heading(row) if row.is_prose else None
             cure = "write decimals with a point, or start with a header that has a column reward"
             raise Unusable(f"{quoted(line)} is not one number; {cure}")
         return "".join(others)
