@@ -9,6 +9,8 @@ import pytest
 
 import interpreters
 
+QUICK_ON_A_PICO = ("test_contextual", "test_guard", "test_policies", "test_steering")
+
 
 def pytest_configure():
     # Under nohup or in the background these are ignored, and the commands under test would inherit that.
@@ -34,7 +36,10 @@ class FirmwareTests(pytest.Module):
     def collect(self):
         yield from super().collect()
         for name in interpreters.MICROPYTHONS:
-            yield OnMicroPython.from_parent(self, name=name)
+            item = OnMicroPython.from_parent(self, name=name)
+            if name == "pico" and self.path.stem not in QUICK_ON_A_PICO:
+                item.add_marker("slow")
+            yield item
 
 
 def pytest_pycollect_makemodule(module_path, parent):
@@ -54,7 +59,9 @@ def no_test_touches_the_users_keys(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("TROPISM_KEYS", str(tmp_path_factory.getbasetemp() / "keys" / secrets.token_hex(8)))
 
 
-@pytest.fixture(params=interpreters.MICROPYTHONS)
+@pytest.fixture(
+    params=[pytest.param(it, marks=[pytest.mark.slow] * (it == "pico")) for it in interpreters.MICROPYTHONS]
+)
 def micropython(request):
     """Each MicroPython's name in turn, for `run_script`."""
     return request.param

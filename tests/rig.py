@@ -21,9 +21,6 @@ from tropism_host.link.decoder import Decoder
 from tropism_host.project.board_files import load_board
 from tropism_host.project.build import build
 
-SWEEP = bool(os.environ.get("TROPISM_SWEEP"))
-only_in_a_sweep = pytest.mark.skipif(not SWEEP, reason="slow; set TROPISM_SWEEP=1")
-
 
 def forked(test):
     """Run the test in a copy of this process, so that it leaves a shared rig as it found it."""

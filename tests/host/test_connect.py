@@ -139,6 +139,7 @@ def test_a_gap_that_cannot_be_filled_is_reported_and_followed_by_a_new_snapshot(
         )
 
 
+@pytest.mark.slow
 def test_ten_thousand_rewards_cross_a_noisy_line_and_each_is_credited_once(address):
     total, paid, seen, unpaid = 10_000, [], [], set()
 

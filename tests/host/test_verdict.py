@@ -10,7 +10,6 @@ from textwrap import indent
 import pytest
 
 import core_names
-from rig import only_in_a_sweep
 from tropism.errors import ProgramError
 from tropism_host.project import board_names
 from tropism_host.project.check import check_project
@@ -119,7 +118,7 @@ def test_the_pico_agrees(boot_pico):
     assert verdicts == dict.fromkeys(LACKING, "False") | dict.fromkeys(SOUND, "True")
 
 
-@only_in_a_sweep
+@pytest.mark.sweep
 def test_the_names_are_those_of_the_image(boot_pico):
     assert core_names.measure(boot_pico()) == json.loads(board_names.CORE.read_bytes())
 

@@ -1,11 +1,11 @@
-"""What `tropism build` makes, at the emulated Pico's pins. TROPISM_SWEEP=1 adds phases and slow cases."""
+"""What `tropism build` makes, at the emulated Pico's pins."""
 
 import json
 import random
 
 import pytest
 
-from rig import SWEEP, Rig, forked, only_in_a_sweep
+from rig import Rig, forked
 from tropism_host.events import Print, Score, Sense, Stopped, Trial
 
 # One program serves all tests: the floor sensor tells it what to do.
@@ -98,7 +98,7 @@ def radio(bot):
 LEFT, RIGHT, FLOOR = 9, 11, 26
 PERIOD_MS = 5
 FULL_SPEED = {LEFT: 0.8, RIGHT: 0.76}
-PHASES = [0.02, 0.2, 0.4, 0.6, 0.78, 0.9] if SWEEP else [0.2, 0.6, 0.9]
+PHASES = [0.2, 0.6, 0.9, *(pytest.param(it, marks=pytest.mark.sweep) for it in (0.02, 0.4, 0.78))]
 
 
 @pytest.fixture(scope="module")
@@ -197,8 +197,8 @@ def test_each_stop_takes_the_pins_of_motors_and_servos_low(rig, how, phase):
     ("how", "detail"),
     [
         ("exception", 'File "program.py", line 5, in crash'),
-        pytest.param("battery", "battery is low", marks=only_in_a_sweep),
-        pytest.param("sensor", "range_mm", marks=only_in_a_sweep),
+        pytest.param("battery", "battery is low", marks=pytest.mark.sweep),
+        pytest.param("sensor", "range_mm", marks=pytest.mark.sweep),
     ],
 )
 @forked
@@ -238,8 +238,8 @@ def test_a_storm_of_ctrl_c_cannot_cut_the_clean_up_short_and_no_watchdog_is_left
     assert (rig.pico.watchdog_resets, kept_cause(rig)) == (0, "interrupt")
 
 
-@only_in_a_sweep
-@pytest.mark.parametrize("phase", PHASES[::2])
+@pytest.mark.sweep
+@pytest.mark.parametrize("phase", [0.02, 0.4, 0.78])
 @forked
 def test_a_soft_reset_as_mpremote_does_it_leaves_the_pins_low(rig, phase):
     shift_pwm(rig, phase)
@@ -251,13 +251,14 @@ def test_a_soft_reset_as_mpremote_does_it_leaves_the_pins_low(rig, phase):
     assert rig.pins_are_held_low()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("mode", "reason"),
     [
         ("sleep", "watchdog"),
-        pytest.param("spin", "watchdog", marks=only_in_a_sweep),
-        pytest.param("soft reset", "reset", marks=only_in_a_sweep),
-        pytest.param("reset", None, marks=only_in_a_sweep),
+        pytest.param("spin", "watchdog", marks=pytest.mark.sweep),
+        pytest.param("soft reset", "reset", marks=pytest.mark.sweep),
+        pytest.param("reset", None, marks=pytest.mark.sweep),
     ],
 )
 @forked
@@ -270,13 +271,16 @@ def test_the_boot_after_a_hang_or_a_reset_stands_still_and_knows_which_it_was(ri
     assert hello.boot != boot
 
 
+@pytest.mark.parametrize(
+    ("deaf_ms", "flood"), [(700, 1000), pytest.param(2500, 4000, marks=pytest.mark.sweep)]
+)
 @forked
-def test_a_host_that_does_not_read_or_floods_costs_no_tick_and_can_stop_it(rig):
+def test_a_host_that_does_not_read_or_floods_costs_no_tick_and_can_stop_it(rig, deaf_ms, flood):
     choose(rig, "print")
     rig.pico.usb.reading = False
-    rig.pico.run(2500 if SWEEP else 700)
+    rig.pico.run(deaf_ms)
     assert rig.duties() == FULL_SPEED
-    rig.pico.write(garbage(4000 if SWEEP else 1000))
+    rig.pico.write(garbage(flood))
     rig.send("stop", rig.number())
     rig.pico.run_until(rig.pins_are_held_low, 5000)
     assert not rig.pico.usb.unsent
@@ -288,6 +292,7 @@ def test_a_host_that_does_not_read_or_floods_costs_no_tick_and_can_stop_it(rig):
     assert prints == {"the range is"}
 
 
+@pytest.mark.slow
 @forked
 def test_a_host_teaches_it_with_late_and_repeated_rewards(rig):
     choose(rig, "learn")
@@ -307,6 +312,7 @@ def test_a_host_teaches_it_with_late_and_repeated_rewards(rig):
     }
 
 
+@pytest.mark.slow
 @forked
 def test_a_host_teaches_it_by_rewarding_only_the_good_behaviour(rig):
     choose(rig, "learn")
@@ -349,7 +355,7 @@ def test_the_link_over_a_slow_uart_while_usb_is_flooded_and_unread(rig):
     rig.pico.run_until(rig.pins_are_held_low, 200)
 
 
-@only_in_a_sweep
+@pytest.mark.sweep
 def test_an_own_chassis_with_a_tb6612_a_radio_and_more_sensors():
     rig = Rig(PROGRAM, OWN_BOARD, files={"tamper.py": TAMPER})
     rig.line = rig.pico.uart[0]

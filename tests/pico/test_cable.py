@@ -6,6 +6,8 @@ from rig import Rig, forked
 from tropism_host.events import Control, Entry, Trial
 from tropism_host.project.programs import find_program
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def rig():

@@ -2,12 +2,13 @@
 
 import io
 
-from rig import only_in_a_sweep
+import pytest
+
 from stand_ins import plugged_in
 from tropism_boards import calibration, pico
 
 
-@only_in_a_sweep
+@pytest.mark.sweep
 def test_check_pulses_each_wheel_and_stores_what_it_was_told(boot_pico, desk, monkeypatch, tmp_path):
     chip = boot_pico({"tropism_data/calibration.json": b"spoilt"})
     chip.set_adc(26, 49152)

@@ -1,6 +1,6 @@
 """The real `tropism flash`, with real mpremote, against the emulated Pico on a pty.
 
-A whole flash costs the emulator minutes, so those tests run only with TROPISM_SWEEP=1.
+A whole flash costs the emulator minutes, so those tests are a sweep.
 """
 
 import json
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import Rig, only_in_a_sweep
+from rig import Rig
 from stand_ins import LASER, LASER_BOARD, memory_of, plugged_in
 from tropism.errors import TropismError
 from tropism_host.deploy import device as device_module
@@ -53,7 +53,7 @@ def flash(desk, pico, *arguments):
         return json.loads(desk.tropism("flash", *arguments, "--port", port, "--json").out)["boards"][0]
 
 
-@only_in_a_sweep
+@pytest.mark.sweep
 @pytest.mark.timeout(3600)
 def test_forager_replaces_a_foreign_program_and_is_flashed_over_while_it_drives(desk):
     present = dict.fromkeys(library(RP2040), b"") | {"main.py": RACER, "lib/tropism/errors.py": b"from mip"}
@@ -79,7 +79,7 @@ def test_forager_replaces_a_foreign_program_and_is_flashed_over_while_it_drives(
     assert memories.parse(pico.files()[PATH])["forage"]["behaviours"]["spiral"]["trials"] == 7
 
 
-@only_in_a_sweep
+@pytest.mark.sweep
 @pytest.mark.timeout(3600)
 def test_two_files_a_board_file_and_a_driver_are_checked_and_flashed_and_read_their_sensor(desk, boot_pico):
     project = {
@@ -105,7 +105,7 @@ def test_two_files_a_board_file_and_a_driver_are_checked_and_flashed_and_read_th
     pico.read_until(b"near 200", 2000)
 
 
-@only_in_a_sweep
+@pytest.mark.sweep
 def test_a_program_that_loads_only_on_the_desktop_replaces_nothing(desk):
     rig = Rig("STATES = []")
     Path("mine.py").write_bytes(b"import statistics\n" + FORAGER.read_bytes())
@@ -115,7 +115,7 @@ def test_a_program_that_loads_only_on_the_desktop_replaces_nothing(desk):
     assert rig.pico.files()["program.py"] == b"STATES = []"
 
 
-@only_in_a_sweep
+@pytest.mark.sweep
 def test_an_imported_memory_is_in_the_robot_that_is_left_standing(desk):
     rig = Rig(FORAGER.read_text(encoding="utf-8"))
     Path("new.json").write_bytes(memory_of(9))
@@ -137,7 +137,7 @@ def test_breaking_in_leaves_no_pwm_pin_frozen_and_a_foreign_program_stopped(boot
     assert pico.watchdog_resets == 0
 
 
-@only_in_a_sweep
+@pytest.mark.sweep
 def test_a_board_whose_boot_py_never_returns_is_not_reset_out_of_reach(desk, boot_pico, monkeypatch):
     monkeypatch.setattr(device_module, "BOOT_SECONDS", 5)
     pico = boot_pico({"main.py": build(FORAGER, "pico")["main.py"]})

@@ -7,7 +7,6 @@ import pytest
 
 import interpreters
 from pupil import launch
-from rig import only_in_a_sweep
 from tropism.errors import ProgramError
 from tropism_boards.parts import Analogue, DirectionPwm, Switch, TwoDirectionsPwm
 from tropism_host import RobotError, connect
@@ -48,6 +47,7 @@ def tropism(folder, line):
     return json.loads(subprocess.check_output([*command, "--json"], cwd=folder))
 
 
+@pytest.mark.slow
 def test_the_built_robot_feeds_and_evades_as_on_the_desktop(tmp_path):
     interpreters.pico_image()
     (tmp_path / "pen.toml").write_text(WORLD)
@@ -86,7 +86,7 @@ def served_pico(folder, *options):
         yield sim, port, sim.stderr.readline().partition(": ")[2]
 
 
-@only_in_a_sweep
+@pytest.mark.sweep
 def test_a_host_waits_for_the_boot_and_what_the_robot_saved_outlasts_its_power_and_a_kill(tmp_path):
     memory = tmp_path / "learned.json"
     with served_pico(tmp_path, "--memory", memory) as (sim, port, switch):
@@ -107,7 +107,7 @@ def test_a_host_waits_for_the_boot_and_what_the_robot_saved_outlasts_its_power_a
     assert remembered == read_memory(memory)["forage"]["behaviours"]["cruise"]["trials"] > 0
 
 
-@only_in_a_sweep
+@pytest.mark.sweep
 @pytest.mark.timeout(1800)
 def test_a_program_that_is_flashed_during_the_boot_gives_the_report_its_name(tmp_path):
     (tmp_path / "second.py").write_text(PROGRAM.replace('"forage"', '"roam"'))
@@ -118,7 +118,7 @@ def test_a_program_that_is_flashed_during_the_boot_gives_the_report_its_name(tmp
     assert (report["program"], set(report["states"])) == ("second", {"evade", "roam"})
 
 
-@only_in_a_sweep
+@pytest.mark.sweep
 def test_a_policy_is_replaced_and_a_hang_is_named_on_the_pico(tmp_path):
     interpreters.pico_image()
     (tmp_path / "robot.py").write_text(

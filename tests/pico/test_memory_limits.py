@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 from bench import Bench
-from rig import Rig, only_in_a_sweep
+from rig import Rig
 from tropism_host.deploy.robot_memory import PATH
 from tropism_host.events import Note, Saved
 from tropism_host.runs.memories import encode, encode_version_1, parse, read_memory
@@ -33,7 +33,7 @@ def trials(states):
     return sum(tally["trials"] for state in states.values() for tally in state["behaviours"].values())
 
 
-@only_in_a_sweep
+@pytest.mark.sweep
 @pytest.mark.timeout(3600)
 @pytest.mark.parametrize(
     ("states", "arms", "policy", "filler", "write"),

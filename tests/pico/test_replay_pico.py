@@ -1,14 +1,14 @@
 """Decisions made by compiled viper on the emulated Pico, made again by CPython."""
 
+import pytest
 from msgspec.structs import replace
 
-from rig import SWEEP, Rig
+from rig import Rig
 from tropism_host.events import Choice, Score, Stats, Trial
 from tropism_host.runs.recording import Recording
 from tropism_host.runs.replay import check_recording
 from witness import record
 
-DECISIONS = 60 if SWEEP else 10  # an emulated second costs many real ones
 PROGRAM = """
     from tropism import HOST, AdaptiveUCB, EpsilonGreedy, State
 
@@ -26,7 +26,9 @@ PROGRAM = """
 """
 
 
-def test_a_recording_from_the_pico_replays_exactly_and_an_altered_one_is_caught(tmp_path):
+@pytest.mark.slow
+@pytest.mark.parametrize("decisions", [10, pytest.param(60, marks=pytest.mark.sweep)])
+def test_a_recording_from_the_pico_replays_exactly_and_an_altered_one_is_caught(tmp_path, decisions):
     rig = Rig(PROGRAM)
     rig.range_mm = 100
     rig.rejoin()
@@ -35,7 +37,7 @@ def test_a_recording_from_the_pico_replays_exactly_and_an_altered_one_is_caught(
     rig.range_mm = 1000
     rig.wait_for(Trial, lambda trial: trial.state == "forage")
     assert "code" not in rig.command("reward", int(trial.id[7:]), 3)
-    rig.wait_for(Choice, lambda choice: choice.id.endswith(f"-{DECISIONS}"), ms=100 * DECISIONS)
+    rig.wait_for(Choice, lambda choice: choice.id.endswith(f"-{decisions}"), ms=100 * decisions)
     rig.wait_for(Stats, lambda stats: stats.state == "evade" and stats.trials, already=True)
     events = rig.events
 
@@ -46,7 +48,7 @@ def test_a_recording_from_the_pico_replays_exactly_and_an_altered_one_is_caught(
     choices = [event for event in events if isinstance(event, Choice)]
     replay = check()
     assert replay.verdict == "confirmed", replay.findings()
-    assert replay.confirmed == len(choices) >= DECISIONS
+    assert replay.confirmed == len(choices) >= decisions
     assert {choice.state for choice in choices} == {"evade", "forage"}
 
     choice = [choice for choice in choices if choice.state == "forage"][-1]

@@ -2,7 +2,9 @@
 
 import random
 
-from rig import Rig, only_in_a_sweep
+import pytest
+
+from rig import Rig
 from tropism_host.events import Saved, Shared, Unshared
 from tropism_host.runs.replay import Replay
 
@@ -19,7 +21,7 @@ PROGRAM = """
 """
 
 
-@only_in_a_sweep
+@pytest.mark.sweep
 def test_it_learns_them_and_replay_confirms_its_decisions():
     rig, luck = Rig(PROGRAM), random.Random(1)
     rig.rejoin()

@@ -49,6 +49,9 @@ weigh()
 """
 
 
+pytestmark = pytest.mark.slow
+
+
 @pytest.fixture(scope="module")
 def rig():
     image = interpreters.xrp_image()
