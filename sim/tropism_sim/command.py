@@ -1,11 +1,11 @@
 """What `tropism sim` does: a simulation, with its progress, its recording and its report."""
 
-import math
 import os
 import signal
 import sys
 import time
-from contextlib import ExitStack, redirect_stdout
+from collections.abc import Callable
+from contextlib import ExitStack, redirect_stdout, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,13 +13,14 @@ from typing import Any
 from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Hello, Print
 from tropism_host.link.waiting import catch_signals
+from tropism_host.runs.history import History
 from tropism_host.runs.recording import Recorder
 from tropism_host.runs.run_clock import clock_text
 from tropism_host.views.learned import print_learned
 from tropism_host.views.page import check_page_path, write_page
 from tropism_host.views.terminal import err, out, plain, print_json, progress
-from tropism_sim.endpoint import open_endpoint
-from tropism_sim.scenario import Scenario, duration_ms
+from tropism_sim.endpoint import Endpoint, open_endpoint
+from tropism_sim.scenario import Scenario
 from tropism_sim.simulation import Simulation
 
 BOOT_NEWS_S = 5
@@ -31,6 +32,8 @@ PICO_FIGURES = (
 
 def run_sim(
     scenario: Scenario,
+    *,
+    watch: bool,
     minutes: float | None,
     serial: str | None,
     speed: float,
@@ -40,37 +43,61 @@ def run_sim(
     as_json: bool,
 ) -> bool:
     """Returns whether a signal ended the run. It is reported all the same."""
-    total_ms = None if minutes is None else duration_ms(minutes)
-    _check_outputs(scenario, serial, record, page)
-    for finding in (foreseen := scenario.check()):
-        _say(f"warning: {finding}")
+    _refuse_shared_paths(scenario, memory=scenario.memory, record=record, page=page, serial=serial)
+    if page:
+        check_page_path(page)
     with ExitStack() as exits:
         # A user's program, policy or board file may write there.
         exits.enter_context(redirect_stdout(sys.stderr if as_json else sys.stdout))
         endpoint = None if serial is None else exits.enter_context(open_endpoint(serial))
-        simulation = exits.enter_context(Simulation(scenario, endpoint))
         interrupted = exits.enter_context(catch_signals())
-        if record:
-            simulation.listeners.append(exits.enter_context(Recorder(record, overwrite)).add)
-        elif not (page or endpoint):
-            simulation.mute()
-        simulation.listeners.append(partial(_show, endpoint.address if endpoint else None))
-        for name, part in simulation.arena.chassis.parts.items():
-            if part.model is None:
-                _say(f"The sensor {name} has no model=, so it reads 0.")
-        if endpoint and (pico := simulation.pico):
-            _say(
-                f"The emulated Pico is booting on {endpoint.address}. A host that connects now waits for it."
-            )
-            if hasattr(signal, "SIGUSR1"):  # not on Windows
-                signal.signal(signal.SIGUSR1, lambda *_: pico.pull_power())
-                _say(f"To pull its power for an instant: kill -USR1 {os.getpid()}")
+        recorder = exits.enter_context(Recorder(record, overwrite)) if record else None
+
+        def attend(simulation: Simulation) -> None:
+            _introduce(simulation, endpoint)
+            if recorder:
+                simulation.listeners.append(recorder.add)
+            if endpoint or not watch:
+                simulation.listeners.append(partial(_show, endpoint))
+            if not (watch or recorder or page or endpoint):
+                simulation.mute()
+
+        if watch:
+            from tropism_sim.watched import WatchedRuns  # The server's library is slow to import.
+
+            simulation = WatchedRuns(scenario, endpoint, speed, attend, _say).run(minutes, interrupted)
+        else:
+            simulation = _run_once(scenario, endpoint, speed, attend, minutes, interrupted)
+    history = simulation.history
+    try:
+        _report(simulation, history, scenario.seed, as_json)
+    finally:  # A reader such as `head` may have left.
+        if page:
+            write_page(history, page)
+    if page and not as_json:
+        out.print(plain(f"The path, the choices and the estimates: {page.absolute()}"))
+    return interrupted()
+
+
+def _run_once(
+    scenario: Scenario,
+    endpoint: Endpoint | None,
+    speed: float,
+    attend: Callable[[Simulation], None],
+    minutes: float | None,
+    interrupted: Callable[[], bool],
+) -> Simulation:
+    for finding in (foreseen := scenario.check()):
+        _say(f"warning: {finding}")
+    with Simulation(scenario, endpoint) as simulation:
+        attend(simulation)
         with progress() as bar:
-            task, news_at = bar.add_task("Simulating", total=total_ms, visible=not endpoint), time.monotonic()
+            task = bar.add_task("Simulating", total=minutes, visible=not endpoint)
+            news_at = time.monotonic()
 
             def go_on() -> bool:
                 nonlocal news_at
-                bar.update(task, completed=simulation.arena.time_ms)
+                bar.update(task, completed=simulation.arena.time_ms / 60_000)
                 if time.monotonic() > news_at + BOOT_NEWS_S:
                     news_at = time.monotonic()
                     if simulation.robot.booting:
@@ -81,72 +108,34 @@ def run_sim(
     for finding in simulation.robot.findings():
         if finding not in foreseen:
             _say(f"warning: {finding}")
-    _conclude(simulation, scenario.seed, page, as_json)
-    return interrupted()
+    return simulation
 
 
-def watch_sim(
-    scenario: Scenario,
-    minutes: float | None,
-    serial: str | None,
-    speed: float,
-    record: Path | None,
-    overwrite: bool,
-    page: Path | None,
-    as_json: bool,
-) -> bool:
-    """Like `run_sim`, but on the live page. The last run is the one that is reported."""
-    from tropism_host.views.live.server import serve  # Its library is slow to import.
-    from tropism_sim.watched import WatchedRuns
-
-    span_ms = math.inf if minutes is None else duration_ms(minutes)
-    _check_outputs(scenario, serial, record, page)
-    with ExitStack() as exits:
-        exits.enter_context(redirect_stdout(sys.stderr if as_json else sys.stdout))
-        endpoint = None if serial is None else exits.enter_context(open_endpoint(serial))
-        interrupted = exits.enter_context(catch_signals())
-        runs = WatchedRuns(scenario, endpoint, speed, _say)
-        if record:
-            runs.listeners.append(exits.enter_context(Recorder(record, overwrite)).add)
-        if endpoint:
-            runs.listeners.append(partial(_show, endpoint.address))
-        with ExitStack() as serving, runs:
-            serving.enter_context(serve(runs.show))
-            runs.run(span_ms, lambda: not interrupted())
-    if runs.mistake:
-        raise runs.mistake
-    if runs.simulation:
-        _conclude(runs.simulation, scenario.seed, page, as_json)
-    return interrupted()
+def _introduce(simulation: Simulation, endpoint: Endpoint | None) -> None:
+    for name, part in simulation.arena.chassis.parts.items():
+        if part.model is None:
+            _say(f"The sensor {name} has no model=, so it reads 0.")
+    if endpoint and (pico := simulation.pico):
+        _say(f"The emulated Pico is booting on {endpoint.address}. A host that connects now waits for it.")
+        if hasattr(signal, "SIGUSR1"):  # not on Windows
+            signal.signal(signal.SIGUSR1, lambda *_: pico.pull_power())
+            _say(f"To pull its power for an instant: kill -USR1 {os.getpid()}")
 
 
-def _check_outputs(scenario: Scenario, serial: str | None, record: Path | None, page: Path | None) -> None:
-    _refuse_shared_paths(scenario, memory=scenario.memory, record=record, page=page, serial=serial)
-    if page:
-        check_page_path(page)
-
-
-def _conclude(simulation: Simulation, seed: int, page: Path | None, as_json: bool) -> None:
-    _report(simulation, seed, as_json)
-    if page:
-        write_page(simulation.history, page)
-        if not as_json:
-            out.print(plain(f"The path, the choices and the estimates: {page.absolute()}"))
-
-
-def _show(address: str | None, event: AnyEvent) -> None:
+def _show(endpoint: Endpoint | None, event: AnyEvent) -> None:
     if isinstance(event, Print):
-        # In a terminal, the progress bar's own console keeps prints clear of the bar.
-        (err if out.is_terminal and err.is_terminal else out).out(plain(event.text))
-    elif isinstance(event, Hello) and address:
-        _say(f"The robot is on {address}, waiting for a host to start it. Ctrl-C ends it.")
+        with suppress(SystemExit):  # Rich's answer to a pipe that has closed. The run goes on unheard.
+            # In a terminal, the progress bar's own console keeps prints clear of the bar.
+            (err if out.is_terminal and err.is_terminal else out).out(plain(event.text))
+    elif isinstance(event, Hello) and endpoint:
+        _say(f"The robot is on {endpoint.address}, waiting for a host to start it. Ctrl-C ends it.")
     elif isinstance(event, Hello):
         for name in (state.name for state in event.states if state.reward_kind == "host"):
-            _say(f"State {name!r} learns only from a host. Add --serial PATH, and connect one.")
+            _say(f"State {name!r} learns only from a host. Add --watch, or --serial PATH.")
 
 
-def _report(simulation: Simulation, seed: int, as_json: bool) -> None:
-    history, arena, name = simulation.history, simulation.arena, simulation.program_name
+def _report(simulation: Simulation, history: History, seed: int, as_json: bool) -> None:
+    arena, name = simulation.arena, simulation.program_name
     figures = simulation.pico and simulation.pico.figures()
     if as_json:
         run: dict[str, Any] = {"program": name, "world": arena.world.name, "board": arena.chassis.name}
@@ -162,7 +151,8 @@ def _report(simulation: Simulation, seed: int, as_json: bool) -> None:
 
 
 def _say(text: str) -> None:
-    err.print(plain(text))
+    with suppress(SystemExit):
+        err.print(plain(text))
 
 
 def _refuse_shared_paths(scenario: Scenario, **outputs: str | Path | None) -> None:

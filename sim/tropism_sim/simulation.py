@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 from tropism.errors import ProgramError, TropismError
 from tropism.link import wire
-from tropism_host.events import AnyEvent, Hello, Print
+from tropism_host.events import AnyEvent, Fault, Hello, Print, Stopped
 from tropism_host.link.client import Client, Command
 from tropism_host.project.build import program_name
 from tropism_host.runs.history import History
@@ -18,6 +18,7 @@ from tropism_sim.endpoint import Endpoint
 from tropism_sim.overhead import pose, scene
 from tropism_sim.robot import CTRL_C, SimulatedRobot
 from tropism_sim.scenario import SEEDS, Scenario, duration_ms
+from tropism_sim.spool import Spool
 from tropism_sim.supervisor import Hang
 
 POSE_MS = 200
@@ -25,6 +26,19 @@ PATIENCE_MS = 20_000
 BEAT_MS = 2  # Of real time, between looks at a host's commands.
 MAX_LAG_S = 0.1
 STILL_BOOTING = wire.encode("-", ("booting",))
+
+
+class Pacer:
+    """Keeps a run to its speed. Time lost to a busy computer is not made up in a burst."""
+
+    def __init__(self) -> None:
+        self._due = time.monotonic()
+
+    def wait(self, seconds: float) -> None:
+        """Until `seconds` after the last wait was due to end."""
+        now = time.monotonic()
+        self._due = max(self._due + seconds, now - MAX_LAG_S)
+        time.sleep(max(0, self._due - now))
 
 
 class Simulation(ExitStack):
@@ -38,12 +52,13 @@ class Simulation(ExitStack):
     def __init__(self, scenario: Scenario, endpoint: Endpoint | None = None, live: bool = False) -> None:
         super().__init__()
         self.program_name = scenario.path.stem if scenario.path else "the program"
-        self.history = History()
         self.listeners: list[Callable[[AnyEvent], None]] = []
-        """Each gets every event, after the history."""
+        """Each gets every event."""
         self.after_step: Callable[[list[AnyEvent]], None] | None = None
         """For a host that must answer at once: it gets the robot's events after each of its least steps."""
         self._live = live or endpoint is not None
+        self._events = self._new_log()
+        self._fault: Fault | None = None
         self.client = Client(real_pace=not self._live)
         self._endpoint = endpoint
         self._began = time.time()
@@ -68,6 +83,11 @@ class Simulation(ExitStack):
             self.robot: SimulatedRobot = self.pico or DesktopRobot(scenario, boot, memory, exits, served)
             self.push(exits.pop_all())
         self.arena = self.robot.arena
+
+    @property
+    def history(self) -> History:
+        """Of the program that runs now. A live run's is read back from disk, which takes a while."""
+        return self._events.history() if isinstance(self._events, Spool) else self._events
 
     @property
     def driving(self) -> bool:
@@ -123,10 +143,11 @@ class Simulation(ExitStack):
 
     def advance(self, ms: float) -> None:
         """Let at least `ms` of the robot's time pass."""
-        faults = len(self.history.faults)
+        mistakes = []
         for event in self.robot.supervise(lambda: self._exchange(ms)):
             self._note(event)
-        mistakes = [fault.detail for fault in self.history.faults[faults:] if fault.reason != "battery"]
+            if (fault := self._new_fault(event)) and fault.reason != "battery":
+                mistakes.append(fault.detail)
         if mistakes and not (self._endpoint and self.pico):  # There, a host can flash a mended program.
             raise self.robot.explain(mistakes[0])
 
@@ -142,15 +163,13 @@ class Simulation(ExitStack):
             self._memory.keep(self.robot.files())
 
     def _serve(self, left_ms: float, speed: float, go_on: Callable[[], bool]) -> None:
-        due = time.monotonic()
+        pacer = Pacer()
         while left_ms > 0 and go_on():
             began_ms = self.arena.time_ms
             self.advance(min(self.robot.stretch_ms, speed * BEAT_MS, left_ms))
             passed_ms = self.arena.time_ms - began_ms
             left_ms -= passed_ms if self.driving else 0
-            # Time lost to a busy computer is not made up in a burst.
-            due = max(due + passed_ms / 1000 / speed, time.monotonic() - MAX_LAG_S)
-            time.sleep(max(0, due - time.monotonic()))
+            pacer.wait(passed_ms / 1000 / speed)
 
     def _until(self, condition: Callable[[], bool], action: str) -> None:
         end_ms = self.arena.time_ms + PATIENCE_MS
@@ -190,14 +209,27 @@ class Simulation(ExitStack):
         # A question would cut short the greeting, which the history needs. Ctrl-C breaks into a boot.
         return b"" if self._stopping or (self.robot.booting and CTRL_C not in heard) else heard
 
+    def _new_log(self) -> History | Spool:
+        return Spool() if self._live else History()
+
+    def _new_fault(self, event: AnyEvent) -> Fault | None:
+        """A greeting repeats the last fault, and is the first word of one that reset the robot."""
+        if isinstance(event, Stopped) and event.detail is not None:
+            self._fault = Fault(event.reason, event.detail)
+        elif isinstance(event, Hello) and event.fault != self._fault:
+            self._fault = event.fault
+        else:
+            return None
+        return self._fault
+
     def _note(self, event: AnyEvent) -> None:
         if isinstance(event, Print) and self.robot.at_prompt:
             return  # A host's talk with the prompt is no part of the run.
         if isinstance(event, Hello):
             self.robot.booting = self.robot.at_prompt = False
             if (name := program_name(self.robot.files())) and name != self.program_name:
-                self.program_name, self.history, self._shown_food = name, History(), None
-        self.history.add(event)
+                self.program_name, self._events, self._shown_food = name, self._new_log(), None
+        self._events.add(event)
         if self._memory:
             self._memory.follow(event, self.robot.files)
         for listener in self.listeners:

@@ -1,12 +1,12 @@
 """The simulator behind the live page: run after run of one scenario, at the pace that the page asks for."""
 
+import math
 import re
 import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Self
 
 from tropism.errors import ProgramError, TropismError
 from tropism_host.events import AnyEvent, Choice
@@ -15,6 +15,7 @@ from tropism_host.link.session import Say
 from tropism_host.project.findings import Finding
 from tropism_host.views.live import orders
 from tropism_host.views.live.feed import Feed
+from tropism_host.views.live.server import serve
 from tropism_host.views.live.viewer import Show
 from tropism_host.views.page.drawing import Json
 from tropism_host.views.terminal import plain
@@ -23,55 +24,72 @@ from tropism_sim.dragging import drag
 from tropism_sim.endpoint import Endpoint
 from tropism_sim.remote import Remote
 from tropism_sim.saved_files import SavedFiles
-from tropism_sim.scenario import Scenario
-from tropism_sim.simulation import BEAT_MS, MAX_LAG_S, POSE_MS, Simulation
+from tropism_sim.scenario import Scenario, duration_ms
+from tropism_sim.simulation import BEAT_MS, POSE_MS, Pacer, Simulation
 from tropism_sim.supervisor import Hang
 
 _BEAT_S = 0.02
 _LOOK_S = 0.2
 _LONGEST_STEP_MS = 60_000
 _PLACE = re.compile(r"^(.+?)[,:] (?:not valid TOML: .*?\(at )?line (\d+)", re.MULTILINE)
+_PLACE_ON_A_BOARD = re.compile(r'File "/?(.+?)", line (\d+)')
 _LINES_AROUND = 2
 
 
 class WatchedRuns:
-    """A context manager, which begins the first run and stops the last. The page's orders wait for `run`."""
+    """`attend` gets each run before it boots. To a host or a recording, a new run is a reboot."""
 
-    def __init__(self, scenario: Scenario, endpoint: Endpoint | None, speed: float, say: Say) -> None:
-        self.show = Show(simulator=self)
-        self.listeners: list[Callable[[AnyEvent], None]] = []
-        """Each gets the events of every run. To them, a restart is a reboot."""
-        self.simulation: Simulation | None = None
+    def __init__(
+        self,
+        scenario: Scenario,
+        endpoint: Endpoint | None,
+        speed: float,
+        attend: Callable[[Simulation], None],
+        say: Say,
+    ) -> None:
+        self._scenario, self._endpoint, self._speed = scenario, endpoint, speed
+        self._attend, self._say = attend, say
+        self._show = Show(simulator=self)
+        self._simulation: Simulation | None = None
         """The latest to have begun."""
-        self.mistake: Exception | None = None
+        self._mistake: Exception | None = None
         """What has ended it, or kept the next from beginning."""
-        self._scenario, self._endpoint, self._speed, self._say = scenario, endpoint, speed, say
         self._orders: deque[orders.SimulatorOrder] = deque()
         self._exits = ExitStack()
-        self._paused = self._to_next_trial = self._to_start = False
+        self._paused = self._to_next_trial = self._to_start = self._loading = False
         self._step_left_ms = self._driven_ms = 0.0
         self._pace = speed
-        self._title = ""
         self._warnings: list[str] = []
         self._mistake_shown: Json | None = None
 
-    def __enter__(self) -> Self:
-        self._begin(first=True)
-        return self
-
-    def __exit__(self, failure: object, *_: object) -> None:
-        if failure and self.simulation:
-            self.simulation.listeners.clear()  # A recorder on a full disk must not cost what was learned.
-        self._exits.close()
+    def run(self, minutes: float | None, interrupted: Callable[[], bool]) -> Simulation:
+        """Serve the page until one run has driven for `minutes`. Returns the last, or raises its mistake."""
+        with ExitStack() as serving:  # It ends last, so that the page shows the stop.
+            try:
+                self._begin(first=True)
+                serving.enter_context(serve(self._show))
+                self._keep_pace(math.inf if minutes is None else duration_ms(minutes), interrupted)
+            except Exception:
+                if self._simulation:
+                    self._simulation.listeners.clear()  # A recorder on a full disk must not cost the memory.
+                raise
+            finally:
+                self._exits.close()
+        if self._mistake:
+            raise self._mistake
+        assert self._simulation
+        return self._simulation
 
     def status(self) -> Json:
-        lags = not self._paused and self._pace < 0.8 * self._speed
+        simulation = self._simulation
+        booting = self._loading or bool(simulation and simulation.robot.booting and not self._mistake)
+        lags = not (self._paused or booting) and self._pace < 0.8 * self._speed
         return {
-            "title": self._title,
+            "title": simulation and plain(f"{simulation.program_name} in {simulation.arena.world.name}"),
             "paused": self._paused,
             "speed": self._speed,
             "reached": float(f"{self._pace:.2g}") if lags else None,
-            "booting": bool(self.simulation and self.simulation.robot.booting and not self.mistake),
+            "booting": booting,
             "mistake": self._mistake_shown,
             "warnings": self._warnings,
         }
@@ -79,11 +97,9 @@ class WatchedRuns:
     def order(self, order: orders.SimulatorOrder) -> None:
         self._orders.append(order)
 
-    def run(self, span_ms: float, go_on: Callable[[], bool]) -> None:
-        """Until one run has driven for `span_ms`, or `go_on`, which is asked often, says no."""
-        due = looked_at = time.monotonic()
-        since_look_ms = 0.0
-        while self._driven_ms < span_ms and go_on():
+    def _keep_pace(self, span_ms: float, interrupted: Callable[[], bool]) -> None:
+        pacer, looked_at, since_look_ms = Pacer(), time.monotonic(), 0.0
+        while self._driven_ms < span_ms and not interrupted():
             try:
                 while self._orders:
                     self._obey(self._orders.popleft())
@@ -98,14 +114,15 @@ class WatchedRuns:
                 looked_at, since_look_ms = now, 0
                 if self._files.changed():
                     self.order(orders.Restart())
-                elif self.simulation and not self.mistake:
-                    self._warn(self.simulation.robot.findings())
-            # Time lost to a busy computer is not made up in a burst.
-            due = max(due + passed_ms / 1000 / self._speed, now - MAX_LAG_S) if passed_ms else now + _BEAT_S
-            due = now if self._step_left_ms > 0 else due
-            time.sleep(max(0, due - now))
+                elif self._simulation and not self._mistake:
+                    self._warn(self._simulation.robot.findings())
+            if not (passed_ms and self._step_left_ms):  # A step is as quick as can be.
+                pacer.wait(passed_ms / 1000 / self._speed or _BEAT_S)
 
     def _begin(self, first: bool = False) -> None:
+        self._loading = True
+        self._exits.close()
+        self._mistake_shown = None
         self._files = SavedFiles(self._scenario)
         self._warnings, self._step_left_ms, self._driven_ms = [], 0, 0
         try:
@@ -116,26 +133,31 @@ class WatchedRuns:
                 raise  # Saving a file will not mend the command line.
             self._fail(mistake)
             return
+        finally:
+            self._loading = False
         self._remote = Remote(simulation.client)
         feed = Feed(simulation.program_name, self._remote, may_fall_silent=False)
-        simulation.listeners += [feed.observe, self._end_step, *self.listeners]
+        simulation.listeners += [feed.observe, self._end_step]
+        self._attend(simulation)
         self._exits.callback(self._stop, simulation)
         self._exits.callback(feed.close)
         self._exits.callback(self._remote.close)
-        self._title = plain(f"{simulation.program_name} in {simulation.arena.world.name}")
-        self.simulation, self.show.feeds, self._to_start = simulation, [feed], not self._endpoint
-        self.mistake = self._mistake_shown = None
+        self._simulation, self._show.feeds, self._to_start = simulation, [feed], not self._endpoint
+        self._mistake = None
 
     def _stop(self, simulation: Simulation) -> None:
-        if not isinstance(self.mistake, Hang):
+        if not isinstance(self._mistake, Hang):
             with suppress(ProgramError):  # The run is over in any case.
                 simulation.stop()
 
     def _fail(self, mistake: Exception) -> None:
-        self.mistake, self._step_left_ms = mistake, 0
+        self._mistake, self._step_left_ms = mistake, 0
         self._exits.close()
         self._files.widen()
-        self._mistake_shown = {"text": plain(str(mistake)), "lines": _quote(str(mistake))}
+        self._mistake_shown = {
+            "text": plain(str(mistake)),
+            "lines": _quote(str(mistake), self._scenario.path),
+        }
         self._say(f"error: {mistake}\nMend it and save, and the run starts again.")
 
     def _warn(self, findings: list[Finding]) -> None:
@@ -154,15 +176,14 @@ class WatchedRuns:
             case orders.Speed(times):
                 self._speed = self._pace = times
             case orders.Restart():
-                self._exits.close()
                 self._begin()
-            case orders.Move() if self.simulation and not self.mistake:
-                drag(self.simulation.arena, order)
-                self.simulation.advance(0)
+            case orders.Move() if self._simulation and not self._mistake:
+                drag(self._simulation.arena, order)
+                self._simulation.advance(0)
 
     def _advance(self, most_ms: float) -> float:
         """Returns how much of the robot's time has passed. None does while it stands and has no host."""
-        if not (simulation := self.simulation) or self.mistake:
+        if not (simulation := self._simulation) or self._mistake:
             return 0
         robot, began_ms = simulation.robot, simulation.arena.time_ms
         if robot.booting:
@@ -190,16 +211,16 @@ class WatchedRuns:
             self._step_left_ms = 0
 
 
-def _quote(mistake: str) -> list[Json]:
+def _quote(mistake: str, program: Path | None) -> list[Json]:
     """The line of a file that a message names, among its neighbours."""
-    if not (place := _PLACE.search(mistake)):
-        return []
-    try:
-        lines = read_text(Path(place[1])).split("\n")
-    except (TropismError, OSError, ValueError):
-        return []
-    return [
-        {"number": number, "text": plain(text), "at_fault": number == int(place[2])}
-        for number, text in enumerate(lines, 1)
-        if abs(number - int(place[2])) <= _LINES_AROUND
-    ]
+    places = [(Path(name), line) for name, line in _PLACE.findall(mistake)[:1]]
+    if program and (frames := _PLACE_ON_A_BOARD.findall(mistake)):
+        places = [(program if it == "program.py" else program.parent / it, line) for it, line in frames[::-1]]
+    for path, line in places:
+        with suppress(TropismError, OSError, ValueError):
+            return [
+                {"number": number, "text": plain(text), "at_fault": number == int(line)}
+                for number, text in enumerate(read_text(path).split("\n"), 1)
+                if abs(number - int(line)) <= _LINES_AROUND
+            ]
+    return []

@@ -6,11 +6,15 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+import interpreters
 from browser import Watched
 from canvas import Canvas
+from served import until
+from tropism_host import connect
 from tropism_host.runs.recording import Recording, read_history
 from tropism_host.runs.replay import check_recording
 
+BOOT_MS = 600_000
 WORLD = """
 width_mm = 2000
 height_mm = 1500
@@ -260,3 +264,52 @@ def test_names_and_prints_stay_text_and_stop_stays_in_view(page, watch):
     command.process.kill()
     expect(page.get_by_role("alert")).to_contain_text("Tropism does not answer")
     has_status(page, "not live")
+
+
+def test_a_host_and_the_page_steer_one_robot(page, watch, tmp_path):
+    taught = PROGRAM.replace("reward=pay", "reward=HOST")
+    command = watch(taught, "--serial", "robot", "--speed", 5, "--json")
+    has_status(page, "stopped")
+    with connect(str(tmp_path / "robot"), timeout=60) as robot:
+        robot.start()
+        has_status(page, "running")
+        trial = next(robot.trials())
+        robot.reward(trial, 730)
+        expect(row(page, trial.behaviour).locator(".mean")).to_have_text("730.0")
+        press(page, "Force sniff")
+        assert next(it for it in robot.trials() if it.how == "forced").behaviour == "sniff"
+        press(page, "Stop")
+        until(lambda: not robot.running)
+        press(page, "Start")
+        until(lambda: robot.running)
+        robot.stop()
+        has_status(page, "stopped")
+
+        (tmp_path / "mine.py").write_text(taught.replace('"idle"', '"lazy"'))
+        until(lambda: robot.hello.states[1].name == "lazy")
+        robot.start()
+        expect(page.locator(".state.lit h3")).to_contain_text("lazy")
+    has_status(page, "stopped")
+    status, printed = command.end()
+    assert (status, set(json.loads(printed)["states"])) == (0, {"wary", "lazy"})
+
+
+@pytest.mark.slow
+def test_the_emulated_pico_is_watched_and_its_mistake_shows_its_line(page, watch, tmp_path):
+    interpreters.pico_image()
+    command = watch(PROGRAM.replace("> 500", "> 1 // 0"), "--on", "pico", "--json")
+    has_status(page, "booting")
+    expect(page.locator("#mistake mark")).to_contain_text("1 // 0", timeout=BOOT_MS)
+
+    (tmp_path / "mine.py").write_text(PROGRAM.replace("1000)", "300)").replace("1000, ", "300, "))
+    has_status(page, "booting")
+    expect(page.locator("#mistake")).to_be_hidden()
+    expect(page.locator(".state.lit h3")).to_contain_text("idle", timeout=BOOT_MS)
+    Canvas(page, 2000, 1500).drag((300, 1200), (850, 500))
+    expect(page.locator(".state.lit h3")).to_contain_text("wary")
+    page.locator(".trial").last.click()
+    expect(page.locator("#why table")).to_contain_text("sniff")
+    press(page, "Stop")
+    has_status(page, "stopped")
+    status, printed = command.end()
+    assert (status, json.loads(printed)["pico"]["heap_bytes"] > 20_000) == (0, True)

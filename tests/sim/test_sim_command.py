@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import signal
 import subprocess
@@ -218,7 +219,7 @@ def test_prints_stay_text_and_out_of_the_json_and_a_host_state_gets_a_hint(tropi
     assert "[b]\\x1b[2J" in tropism("sim p.py --minutes 0.1").out
     printed = tropism("sim p.py --minutes 0.1 --json")
     assert json.loads(printed.out)["waiting"] == {"trick": 6}
-    assert all(text in printed.err for text in ("raw", "[b]", "Add --serial"))
+    assert all(text in printed.err for text in ("raw", "[b]", "or --serial PATH"))
 
 
 def test_a_crash_is_one_line_and_loses_no_learning(tropism):
@@ -294,3 +295,17 @@ def test_a_run_with_no_page_or_recording_is_the_same_run(tropism):
     muted = json.loads(tropism("sim slow.py --minutes 1.01 --json --no-page").out)
     assert muted["missed_ticks"] > 0
     assert muted == json.loads(tropism("sim slow.py --minutes 1.01 --json").out)
+
+
+@pytest.mark.parametrize("options", ["", "--json"])
+@pytest.mark.parametrize("chatter", ["", "print('hello')"])
+def test_a_reader_that_has_left_costs_neither_the_page_nor_the_memory(options, chatter):
+    Path("p.py").write_text(find_program("forager").read_text("utf-8") + chatter)
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = f"-m tropism_host sim p.py --minutes 0.25 --memory m.json {options}".split()
+    done = subprocess.run([sys.executable, *command], stdout=writer, stderr=subprocess.PIPE, text=True)
+    os.close(writer)
+    assert done.stderr.strip() in ("", "hello")
+    assert trials_in("m.json") == 3
+    assert "<dd>0:15</dd>" in Path("tropism-sim.html").read_text("utf-8")

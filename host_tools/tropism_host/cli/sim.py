@@ -75,14 +75,24 @@ def sim(
 
     from tropism_host.project.policy_names import parse_policy
     from tropism_host.project.programs import find_program
-    from tropism_sim.command import run_sim, watch_sim
-    from tropism_sim.scenario import Scenario
+    from tropism_sim.command import run_sim
+    from tropism_sim.scenario import Scenario, duration_ms
 
+    if minutes is not None:
+        duration_ms(minutes)  # refused before anything is loaded
     with redirect_stdout(sys.stderr):  # A user's own policy may print as it loads.
         chosen = None if policy is None else parse_policy(policy)
     scenario = Scenario(find_program(program), world, board, seed, chosen, None, memory, on_pico, image)
-    ended_early = (watch_sim if watch else run_sim)(
-        scenario, minutes, serial, speed or 1, record, overwrite, None if no_page else page, as_json
+    ended_early = run_sim(
+        scenario,
+        watch=watch,
+        minutes=minutes,
+        serial=serial,
+        speed=speed or 1,
+        record=record,
+        overwrite=overwrite,
+        page=None if no_page else page,
+        as_json=as_json,
     )
     if ended_early and not paced:
         raise typer.Exit(INTERRUPTED)
