@@ -6,16 +6,13 @@ Regret is as in policies_regret.py, against the best arm for each trial's readin
 floating-point peer (Li, Chu, Langford and Schapire, 2010), which is told each clue's span.
 """
 
-import argparse
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from random import Random
-from statistics import fmean, stdev
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from tropism_host.project.policy_names import parse_policy
 
@@ -156,20 +153,7 @@ def regrets(policy: str, task: str, runs: int) -> list[float]:
     return [play(policy, TASKS[task], run) for run in range(runs)]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--runs", type=int, default=100)
-    parser.add_argument("--jobs", type=int, default=-1)
-    parser.add_argument("--policy", nargs="+", default=["contextual", "linucb", "adaptive-ucb"])
-    parser.add_argument("--task", nargs="+", default=list(TASKS), choices=TASKS)
-    options = parser.parse_args()
-    print("| Policy |", " | ".join(options.task), "| Largest standard error |")
-    print("|---|" + "--:|" * (len(options.task) + 1))
-    for policy in options.policy:
-        row = Parallel(options.jobs)(delayed(regrets)(policy, task, options.runs) for task in options.task)
-        error = max(stdev(runs) / fmean(runs) for runs in row) / math.sqrt(options.runs)
-        print(f"| {policy} |", *(f"{fmean(runs):.1f} |" for runs in row), f"{error:.0%} |", flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    from policies_regret import print_regrets
+
+    print_regrets(__doc__, regrets, ["contextual", "linucb", "adaptive-ucb"], list(TASKS), runs=100)

@@ -151,22 +151,28 @@ def regrets(policy: str, task: str, runs: int) -> list[float]:
     return [play(make(TASKS[task].arms, seed=run + 1), TASKS[task], run) for run in range(runs)]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--runs", type=int, default=200)
+def print_regrets(
+    about: str | None,
+    measure: Callable[[str, str, int], list[float]],
+    policies: list[str],
+    tasks: list[str],
+    runs: int,
+) -> None:
+    """A benchmark's whole command: the table of `measure(policy, task, runs)`, with these defaults."""
+    parser = argparse.ArgumentParser(description=about, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--runs", type=int, default=runs)
     parser.add_argument("--jobs", type=int, default=-1)
-    parser.add_argument(
-        "--policy", nargs="+", default=[*(n for n in NAMES if n != "contextual"), "ucb1-tuned"]
-    )
-    parser.add_argument("--task", nargs="+", default=list(TASKS), choices=TASKS)
+    parser.add_argument("--policy", nargs="+", default=policies)
+    parser.add_argument("--task", nargs="+", default=tasks, choices=tasks)
     options = parser.parse_args()
     print("| Policy |", " | ".join(options.task), "| Largest standard error |")
     print("|---|" + "--:|" * (len(options.task) + 1))
     for policy in options.policy:
-        row = Parallel(options.jobs)(delayed(regrets)(policy, task, options.runs) for task in options.task)
+        row = Parallel(options.jobs)(delayed(measure)(policy, task, options.runs) for task in options.task)
         error = max(stdev(runs) / fmean(runs) for runs in row) / math.sqrt(options.runs)
         print(f"| {policy} |", *(f"{fmean(runs):.2f} |" for runs in row), f"{error:.0%} |", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    without_clues = [name for name in NAMES if name != "contextual"]
+    print_regrets(__doc__, regrets, [*without_clues, "ucb1-tuned"], list(TASKS), runs=200)

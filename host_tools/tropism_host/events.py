@@ -240,6 +240,10 @@ class Health(Event, frozen=True, kw_only=True):
     unanswered: int
     damaged_to_host: int
 
+    @property
+    def lost_lines(self) -> int:
+        return self.damaged_to_robot + self.damaged_to_host + self.dropped_by_robot
+
 
 class Print(Event, frozen=True, kw_only=True):
     """A line that is not a frame. It may hold any character."""

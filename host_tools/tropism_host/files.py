@@ -63,6 +63,19 @@ def check_output(
         raise TropismError(f"{path} already exists. {cure}")
 
 
+def check_replaceable(path: Path, overwrite: bool, suffix: str, start: bytes) -> None:
+    """`overwrite` gives leave to replace a file of the same kind only, by its name or by how it starts."""
+    check_output(path, overwrite)
+    if path.suffix.lower() != suffix:
+        cure = f"--overwrite replaces only a {suffix} file. Name another."
+        check_output(path, is_ours=lambda _: starts_with(path, start), cure=cure)
+
+
+def starts_with(path: Path, start: bytes) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(start)) == start
+
+
 def is_stream(path: Path) -> bool:
     """A device or a pipe. /dev/stdout is one even when the shell has pointed it at a file."""
     return path.exists() and (not path.is_file() or path.absolute().parent.as_posix() in _FOLDERS_OF_STREAMS)

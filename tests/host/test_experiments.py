@@ -15,7 +15,7 @@ from joblib.parallel import ThreadingBackend
 from tropism.errors import TropismError
 from tropism_sim.experiments.folder import check_files, write_files
 from tropism_sim.experiments.parallel import counting
-from tropism_sim.experiments.textbook import EXPERIMENTS
+from tropism_sim.experiments.textbook.experiments import EXPERIMENTS
 
 PAGE = Path(__file__).parents[2] / "docs" / "experiments.md"
 RESULTS = Path("tropism-results")

@@ -6,9 +6,11 @@ import sys
 from contextlib import suppress
 
 import pytest
+from rich.table import Table
 
 from tropism.errors import TropismError
 from tropism_host.files import check_output, replacing, write_file
+from tropism_host.views.terminal import err, out
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs links, modes and devices")
 
@@ -66,3 +68,13 @@ def test_what_is_not_ours_is_refused(tmp_path):
     for refused, cause in ((path, "--overwrite"), (tmp_path, "is a folder"), (tmp_path / "a/b", "no folder")):
         with pytest.raises(TropismError, match=cause):
             check_output(refused)
+
+
+def test_the_consoles_spell_out_control_characters_also_in_tables(capsys):
+    table = Table("name")
+    table.add_row("a\x1b[2Jb")
+    out.print(table)
+    err.print("[bold]c\x1b[2J\x07")
+    printed = capsys.readouterr()
+    assert r"a\x1b[2Jb" in printed.out
+    assert printed.err == r"[bold]c\x1b[2J\x07" + "\n"

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from tropism.errors import TropismError
 from tropism_host import events
-from tropism_host.runs import recording
+from tropism_host.runs import mcap_file, recording
 from tropism_host.runs.recording import Recorder, Recording
 from witness import Witness, disk_full_at, program, record, taught, with_clues
 
@@ -126,7 +126,7 @@ def test_a_killed_recorder_loses_nothing_even_after_events_stop(run, tmp_path):
 
 @pytest.mark.parametrize("finished", [False, True])
 def test_a_cut_at_any_byte_gives_the_start_and_says_so(run, tmp_path, monkeypatch, finished):
-    monkeypatch.setattr(recording, "_CHUNK_BYTES", 1)
+    monkeypatch.setattr(mcap_file, "_CHUNK_BYTES", 1)
     few = [replace(run[0], states=[]), run[-3], run[-3]]
     with Recorder(path := tmp_path / "run.mcap") as recorder:
         for event in few:

@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 
 from tropism_host.runs.stats import student_t
-from tropism_sim.experiments.textbook import EXPERIMENTS, run_experiment
+from tropism_sim.experiments.textbook.experiments import EXPERIMENTS
 from tropism_sim.experiments.textbook.limits import bayes_regret, bayes_reward, ucb1_bound
+from tropism_sim.experiments.textbook.running import run_experiment
 
 PAGE = Path(__file__).parents[2] / "docs" / "experiments.md"
 RUNS = {"testbed": 60, "binary": 120, "drift": 10, "regret": 8, "associative": 20, "bayes": 300}

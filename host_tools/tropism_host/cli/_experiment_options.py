@@ -1,4 +1,4 @@
-"""What `compare` and `textbook` print and write, and the options that they share."""
+"""The options that `compare` and `textbook` share."""
 
 from pathlib import Path
 from typing import Annotated

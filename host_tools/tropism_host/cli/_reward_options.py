@@ -20,7 +20,7 @@ def _check_scale(scale: float | None) -> float | None:
 
 Port = Annotated[
     str | None,
-    typer.Argument(metavar="PORT", help="A serial device or URL. Without it, the board that is plugged in."),
+    typer.Argument(metavar="PORT", help="A device, URL or ble://NAME. By default, the board on USB."),
 ]
 File = Annotated[
     str | None, typer.Argument(metavar="FILE", help="Rewards as CSV or JSON Lines; - for standard input.")

@@ -5,14 +5,14 @@ from typing import Annotated
 
 import typer
 
-from tropism_host.views.terminal import err, out, plain, print_json
+from tropism_host.views.terminal import err, out, print_json
 
 
 def build(
     output: Annotated[Path, typer.Option("--output", "-o", help="A new folder, or an earlier build.")],
     program: Annotated[str, typer.Argument(help="A program file, or a shipped program.")] = "forager",
     board: Annotated[
-        str, typer.Option(help="pico, maker-pi-rp2040, xrp, nano-xrp, or a board file.")
+        str, typer.Option(help="pico, pico-w, maker-pi-rp2040, xrp, nano-xrp, or a board file.")
     ] = "pico",
     portable: Annotated[
         bool, typer.Option("--portable", help="No Arm machine code: slower, and also runs on RISC-V.")
@@ -31,7 +31,7 @@ def build(
     path, target = find_program(program), PORTABLE if portable else RP2040
     refuse(findings := [for_a_build(finding) for finding in vet(path, board, rehearse)])
     for finding in findings:
-        err.print(plain(f"warning: {finding}"))
+        err.print(f"warning: {finding}")
     files = builder.build(path, board, target)
     builder.write_build(files, output, sources=[path, find_board(board)])
     sizes = {name: len(content) for name, content in files.items()}
@@ -39,5 +39,5 @@ def build(
         print_json({"folder": str(output), "board": board, "target": str(target), "files": sizes})
     else:
         size = f"{len(sizes)} files, {sum(sizes.values()) / 1000:.0f} kB"
-        out.print(plain(f"Built {path.stem} for {board} ({target}) in {output}: {size}."))
+        out.print(f"Built {path.stem} for {board} ({target}) in {output}: {size}.")
         out.print("Copy its contents to the board, or let `tropism flash` do both steps.")

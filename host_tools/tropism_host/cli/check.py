@@ -4,14 +4,15 @@ from typing import Annotated
 
 import typer
 
-from tropism_host.views.terminal import err, plain, print_json
+from tropism_host.views.terminal import err, print_json
 
 
 def check(
     board: Annotated[
         str | None,
         typer.Option(
-            help="pico, maker-pi-rp2040, xrp, nano-xrp, or a board file. By default, the one last flashed."
+            help="pico, pico-w, maker-pi-rp2040, xrp, nano-xrp, or a board file.",
+            show_default="the one last flashed",
         ),
     ] = None,
     port: Annotated[str | None, typer.Option(help="The serial port, if there are several.")] = None,
@@ -29,7 +30,7 @@ def check(
 
     with open_device(choose_port(port)) as device:
         board = choose_board(device, board)
-        err.print(plain(f"Checking {device.port} as {board}."))
+        err.print(f"Checking {device.port} as {board}.")
         probe = Probe(device, board)
         if not json:
             check_robot(probe)

@@ -14,7 +14,7 @@ MAX_SEEDS = 10_000
 
 def compare(
     context: Context,
-    program: Annotated[str, Argument(help="A program file, or forager or starter.")] = "forager",
+    program: Annotated[str, Argument(help="A program file, or a shipped program.")] = "forager",
     world: Annotated[str, Option(help="A TOML file, or the name of a shipped world.")] = "paper",
     policy: Annotated[
         list[str] | None,

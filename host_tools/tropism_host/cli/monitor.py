@@ -37,7 +37,7 @@ def monitor(
 ) -> None:
     """Watch robots think; start, stop and reward them. When piped, print a line for each event."""
     from tropism_host.link.session import Session
-    from tropism_host.rewards.run import attend, choose_source
+    from tropism_host.rewards.run import choose_source, open_run
     from tropism_host.rewards.teacher import Teacher
     from tropism_host.views.monitor.lines import Lines
     from tropism_host.views.monitor.tty import has_terminal
@@ -73,7 +73,7 @@ def monitor(
         session.listeners.append(screen.observe)
     teacher = Teacher(session, source, scale, screen.say) if source else None
     try:
-        with attend(session, teacher, record, overwrite) as time_to_leave:
+        with open_run(session, teacher, record, overwrite) as time_to_leave:
             if start:
                 session.start()
             watch(screen, session, teacher, time_to_leave)

@@ -17,7 +17,7 @@ from tropism_host.cli._reward_options import (
     Record,
     port_and_file,
 )
-from tropism_host.views.terminal import err, out, plain, print_json, progress
+from tropism_host.views.terminal import err, out, print_json, progress
 
 
 def reward(
@@ -36,7 +36,7 @@ def reward(
 ) -> None:
     """Send a robot rewards from a file, a pipe or a program. If this starts it, this also stops it."""
     from tropism_host.link.session import Session
-    from tropism_host.rewards.run import attend, choose_source, run
+    from tropism_host.rewards.run import choose_source, open_run, run
     from tropism_host.rewards.teacher import Teacher
 
     port, file = port_and_file(port, file)
@@ -47,9 +47,9 @@ def reward(
             "there are no rewards to send; name a file, - for standard input, or --exec COMMAND"
         )
     session = Session(port, baud)
-    teacher = Teacher(session, source, scale, lambda text: err.print(plain(text)))
+    teacher = Teacher(session, source, scale, err.print)
     try:
-        with attend(session, teacher, record, overwrite) as time_to_leave, progress() as bar:
+        with open_run(session, teacher, record, overwrite) as time_to_leave, progress() as bar:
             task = bar.add_task("", total=None)
             session.listeners.append(lambda _: bar.update(task, description=f"Rewards: {teacher.counts}"))
             run(teacher, start, time_to_leave)

@@ -8,6 +8,7 @@ A transport is a loop of two calls:
 
 import math
 import numbers
+import random
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -58,6 +59,11 @@ class Command:
     @property
     def done(self) -> bool:
         return not self.unanswered
+
+
+def random_request() -> int:
+    """For a new `Client`. No program's `random.seed` makes two hosts draw the same."""
+    return random.SystemRandom().randrange(1, 2**29)
 
 
 class Client:

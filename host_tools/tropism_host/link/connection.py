@@ -1,7 +1,6 @@
 """A client joined to a transport by one thread, which alone opens, reads and closes the port."""
 
 import math
-import random
 import threading
 import time
 from collections.abc import Callable
@@ -10,7 +9,7 @@ from typing import Protocol
 
 from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Hello, Print, Trial
-from tropism_host.link.client import Client, Command, Refused, RobotError
+from tropism_host.link.client import Client, Command, Refused, RobotError, random_request
 from tropism_host.link.ports import bluetooth_name, choose_port
 from tropism_host.link.serial_port import SerialPort
 
@@ -61,7 +60,7 @@ class Connection:
         self.teaching = False
         """Whether a trial that gets no reward from here scores its state's `missing=`. A reward sets it."""
         self.closed = False
-        self._client = Client(random.SystemRandom().randrange(1, 2**29), after=after)
+        self._client = Client(random_request(), after=after)
         self._transport = transport
         self._timeout = timeout
         self._changed = threading.Condition()

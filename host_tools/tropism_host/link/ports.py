@@ -11,6 +11,7 @@ from typing import Literal
 from serial.tools import list_ports
 
 from tropism.errors import TropismError
+from tropism_boards.chips import CHIPS
 
 MICROPYTHON_IDS = {
     (0x2E8A, 0x0005): "Pico or other RP2 board",
@@ -22,7 +23,7 @@ CIRCUITPYTHON_IDS = {
     (0x239A, 0x80F4): "Pico",
     (0x239A, 0x8120): "Pico W",
 }
-BOOTSEL_LABELS = ("RPI-RP2", "RP2350")
+BOOTSEL_LABELS = {chip.BOOTSEL_DRIVE: chip.NAME for chip in CHIPS}
 MOUNT_FOLDERS = ("/Volumes", "/media", "/media/*", "/run/media/*", "/mnt")
 DISKS_BY_LABEL = Path("/dev/disk/by-label")
 
@@ -104,7 +105,7 @@ def _chip_at(drive: Path) -> str | None:
         info = (drive / "INFO_UF2.TXT").read_bytes()
     except OSError:
         return None
-    return "RP2040" if b"RPI-RP2" in info else "RP2350" if b"RP2350" in info else None
+    return next((chip for label, chip in BOOTSEL_LABELS.items() if label.encode() in info), None)
 
 
 def find_boards() -> list[Found]:
@@ -123,7 +124,11 @@ def find_boards() -> list[Found]:
 def bluetooth_name(port: str | None) -> str | None:
     """The NAME in ble://NAME."""
     scheme, _, name = (port or "").partition("://")
-    return name.rstrip("/") or " " if scheme.lower() == "ble" else None
+    if scheme.lower() != "ble":
+        return None
+    if not name.strip("/"):
+        raise TropismError(f"{port} names no robot. Write ble://NAME; `tropism robots` lists them.")
+    return name.rstrip("/")
 
 
 def choose_port(port: str | None) -> str:
@@ -152,5 +157,6 @@ def explain_port_error(address: str, error: OSError | ValueError) -> str:
         cure = (
             f"Plugged in: {boards}." if boards else "Is the board plugged in, with a cable that carries data?"
         )
-        return f"There is no port {address}. {cure}"
+        over_radio = f" A robot of that name on Bluetooth is ble://{address}." if address.isalnum() else ""
+        return f"There is no port {address}. {cure}{over_radio}"
     return f"Cannot open {address} as a serial port ({text}). Check its name."

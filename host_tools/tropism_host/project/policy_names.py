@@ -3,7 +3,6 @@
 import inspect
 import re
 import runpy
-import traceback
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any
 import tropism
 from tropism.errors import TropismError
 from tropism.policies._base import Policy
+from tropism_host.project.programs import explain
 
 # "epsilon-greedy" for EpsilonGreedy, and "ab-test" for ABTest.
 NAMES = {
@@ -120,12 +120,8 @@ def _own_policy(file: Path, name: str) -> Any:
         raise TropismError(f"there is no policy file {file}: check the path")
     try:
         names = runpy.run_path(str(file))
-    except SyntaxError as error:
-        raise TropismError(f"{file}, line {error.lineno}: {error.msg}") from error
     except Exception as error:
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)]
-        where = f"{file}, line {frames[-1].lineno}" if frames else file
-        raise TropismError(f"{where}: {type(error).__name__}: {error}") from error
+        raise explain(error, file) from error
     if not callable(names.get(name)):
         raise TropismError(f"{file} defines no policy {name!r}: give the name of a class in it")
     return names[name]

@@ -14,6 +14,7 @@ FIRMWARE = Path(tropism.__file__).parent
 SHIPPED = FIRMWARE / "programs"
 BEHAVIOURS = FIRMWARE / "behaviours"
 _IMPORT_CURE = ". This file is read on the desktop too: check the name, or put that module's file beside it."
+_EXPORTED = (*tropism.POLICIES, "HOST", "State", "Total", "Final", "variants")
 _PACKAGES = [find_spec(f"tropism{ending}") for ending in ("", "_boards", "_host", "_sim")]
 _NOT_THE_USERS = [Path(package.origin).parent for package in _PACKAGES if package and package.origin]
 _NOT_THE_USERS += [Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib")]
@@ -31,14 +32,7 @@ def explain(error: BaseException, program: Path | None) -> ProgramError:
     if isinstance(error, TropismError):
         return ProgramError(f"{place}: {error}")
     cure = _IMPORT_CURE if isinstance(error, ModuleNotFoundError) else ""
-    if isinstance(error, NameError) and error.name in (
-        *tropism.POLICIES,
-        "HOST",
-        "State",
-        "Total",
-        "Final",
-        "variants",
-    ):
+    if isinstance(error, NameError) and error.name in _EXPORTED:
         cure = f". Write `from tropism import {error.name}`."
     return ProgramError(f"{place}: {type(error).__name__}: {error}{cure}".removesuffix(": "))
 

@@ -29,7 +29,7 @@ def choose_source(file: str | None, command: str | None, record: Path | None) ->
 
 
 @contextmanager
-def attend(
+def open_run(
     session: Session, teacher: Teacher | None, record: Path | None, overwrite: bool
 ) -> Iterator[Callable[[], bool]]:
     """Gives a test for whether it is time to leave. On leaving, the robot comes first."""

@@ -50,7 +50,6 @@ class Track:
     eaten: list[tuple[int, ...]] = field(default_factory=list)
     drivers: list[Driver] = field(default_factory=list)
     scenes: list[tuple[int, Scene]] = field(default_factory=list)
-    last_pose: events.Pose | None = None
 
 
 class History:
@@ -281,7 +280,6 @@ class History:
         eaten = tuple(event.eaten)
         self._append(track.eaten, track.eaten[-1] if track.eaten and track.eaten[-1] == eaten else eaten)
         self._append(track.drivers, self.driver)
-        track.last_pose = event
 
 
 def is_news(event: AnyEvent) -> bool:

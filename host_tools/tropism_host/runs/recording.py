@@ -14,32 +14,27 @@ import zlib
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cache
-from io import BufferedReader, BytesIO
+from io import BytesIO
 from pathlib import Path
 from typing import IO, Any, Self, get_args
 
 import msgspec
-from mcap.opcode import Opcode
-from mcap.records import Channel, Chunk, Footer, Header, Message, MessageIndex, Schema
-from mcap.stream_reader import StreamReader, breakup_chunk
+from mcap.records import Channel, Header, Message, Schema
 from mcap.writer import MCAP0_MAGIC, Writer
 
-from tropism import __version__
 from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Choice, Control, Event, Hello, Score, Sense, Stats, Trial
-from tropism_host.files import check_output, is_stream, replacing, write_file
+from tropism_host.files import check_replaceable, is_stream, write_file
+from tropism_host.files import starts_with as starts_with
 from tropism_host.runs.history import History
+from tropism_host.runs.mcap_file import LIBRARY, compact, read_records
 from tropism_host.runs.messages import from_message, number_fields, schema_of, to_message
 from tropism_host.runs.run_clock import RunClock, clock_text
 from tropism_host.runs.tables import Row, event_row, trial_rows
 
 VERSION = 1
-_LIBRARY = f"tropism {__version__}"
 _SCHEMA_NAME = re.compile(r"tropism\.v(\d+)\.(\w+)")
 _KINDS = {kind.__name__: kind for kind in get_args(AnyEvent)}
-_CHUNK_BYTES = 16_384  # some ten seconds: the most that a cut takes from a finished file, beyond its end
-_MAX_RECORD_BYTES = 64 * 2**20
-_MESSAGE_START = re.compile(rb'\x05.{4}\0{4}.{22}\{"', re.DOTALL)
 SYNC_S = 2
 
 
@@ -53,7 +48,7 @@ class Recorder:
         self._file: IO[bytes] | None = None
         self._unwritten = BytesIO()
         self._writer = Writer(self._unwritten, use_chunking=False)
-        self._writer.start(library=_LIBRARY)
+        self._writer.start(library=LIBRARY)
         self._closing = threading.Event()
         self._syncer = threading.Thread(target=self._keep_synced, name="tropism recorder", daemon=True)
         self._clock = RunClock()
@@ -89,7 +84,7 @@ class Recorder:
             self._file.close()
         # If it was moved meanwhile, whatever has its name now is not ours to replace.
         if self.path.exists() and os.path.samestat(status, self.path.stat()):
-            _compact(self.path)
+            compact(self.path)
 
     def __enter__(self) -> Self:
         return self
@@ -178,7 +173,7 @@ class Recording:
             if not MCAP0_MAGIC.startswith(file.read(len(MCAP0_MAGIC))):
                 raise self._foreign("it is not an MCAP file")
             try:
-                for record in _records(file):
+                for record in read_records(file):
                     if isinstance(record, Message):
                         schema_name, kind = channels[record.channel_id]
                         if ours and record.sequence:
@@ -253,19 +248,6 @@ def read_history(path: Path, skip: Collection[type[Event]] = ()) -> History:
     return Recording(path, skip).history()
 
 
-def check_replaceable(path: Path, overwrite: bool, suffix: str, start: bytes) -> None:
-    """`overwrite` gives leave to replace a file of the same kind only, by its name or by how it starts."""
-    check_output(path, overwrite)
-    if path.suffix.lower() != suffix:
-        cure = f"--overwrite replaces only a {suffix} file. Name another."
-        check_output(path, is_ours=lambda _: starts_with(path, start), cure=cure)
-
-
-def starts_with(path: Path, start: bytes) -> bool:
-    with path.open("rb") as file:
-        return file.read(len(start)) == start
-
-
 @cache
 def _schema(kind: type[Event], readings: tuple[str, ...]) -> bytes:
     """It names the sensors or the clues, because Foxglove plots no others."""
@@ -289,57 +271,3 @@ def _schema_name(event: AnyEvent) -> str:
 def _checksum(so_far: int, schema_name: str, data: bytes) -> int:
     """MCAP has checksums only for chunks. Until there are any, a message's `sequence` holds this one."""
     return zlib.crc32(schema_name.encode() + data, so_far) or 1
-
-
-def _records(file: BufferedReader) -> Iterator[object]:
-    """Raises EOFError where the file simply breaks off, and ValueError where it is damaged."""
-    start = end = unindexed = file.seek(0)
-    reader = StreamReader(file, emit_chunks=True, validate_crcs=True, record_size_limit=_MAX_RECORD_BYTES)
-    try:
-        for outer in reader.records:
-            start, end = end, file.tell()
-            for record in breakup_chunk(outer, validate_crc=True) if isinstance(outer, Chunk) else [outer]:
-                unindexed += isinstance(record, Message)
-                if isinstance(record, MessageIndex) and (unindexed := unindexed - len(record.records)) < 0:
-                    raise ValueError("a chunk is missing")
-                yield record
-            if not isinstance(outer, Footer) and (ahead := file.peek(1)):
-                Opcode(ahead[0])  # The reader would pass over a record of no known kind, such as zeros.
-    except OSError:
-        raise
-    except Exception as error:  # the reader fails in many ways, from struct's to the decompressor's
-        if _is_torn_end(file, start):
-            raise EOFError from error
-        raise ValueError(error) from error
-
-
-def _is_torn_end(file: BufferedReader, start: int) -> bool:
-    """Whether the reader ran out of file within one record of the last whole one, which is at `start`."""
-    if file.read(1):
-        return False
-    file.seek(start)
-    rest = file.read()
-    # A damaged length also runs out of file, but over the closing mark or further messages.
-    in_chunks = rest[:1] in (bytes([Opcode.CHUNK]), bytes([Opcode.MESSAGE_INDEX]))
-    return not rest.endswith(MCAP0_MAGIC, 1) and (in_chunks or len(_MESSAGE_START.findall(rest, 1)) < 2)
-
-
-def _compact(path: Path) -> None:
-    try:
-        with replacing(path) as target, path.open("rb") as source:
-            writer = Writer(target, chunk_size=_CHUNK_BYTES)
-            writer.start(library=_LIBRARY)
-            with suppress(EOFError):  # a file that is still being recorded has no footer
-                # Both writers number schemas and channels in the order that they come.
-                for it in _records(source):
-                    if isinstance(it, Message):
-                        writer.add_message(it.channel_id, it.log_time, it.data, it.publish_time)
-                    elif isinstance(it, Channel):
-                        writer.register_channel(it.topic, it.message_encoding, it.schema_id)
-                    elif isinstance(it, Schema):
-                        writer.register_schema(it.name, it.encoding, it.data)
-            writer.finish()  # type: ignore[no-untyped-call]
-    except (TropismError, ValueError) as error:
-        raise TropismError(
-            f"{path} was not compressed, but `tropism report` still reads it. {error}"
-        ) from None

@@ -49,4 +49,6 @@ def findings(replay: Replay) -> list[str]:
     if not replay.decisions and not replay.obstacles:
         return ["Not confirmed: the recording holds no decision."]
     headline = f"Not confirmed in full: {replay.confirmed:,} of its {decisions} could be checked."
+    if replay.confirmed == replay.decisions:
+        headline = f"Not confirmed in full, though no difference shows in the {decisions} that it holds."
     return [headline, *replay.obstacles]

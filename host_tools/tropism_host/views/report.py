@@ -5,13 +5,13 @@ from pathlib import Path
 
 from tropism.errors import TropismError
 from tropism_host.events import Pose
-from tropism_host.files import write_file
+from tropism_host.files import check_replaceable, write_file
 from tropism_host.runs.history import History
-from tropism_host.runs.recording import check_replaceable, read_history
+from tropism_host.runs.recording import read_history
 from tropism_host.views.learned import print_learned
 from tropism_host.views.page import write_page
 from tropism_host.views.spreadsheet import trials_csv
-from tropism_host.views.terminal import err, json_text, out, plain
+from tropism_host.views.terminal import err, json_text, out
 
 FORMATS: dict[str, tuple[Callable[[History], str], str, str]] = {
     # Excel takes a CSV file for UTF-8 only if it starts with a byte order mark.
@@ -26,7 +26,7 @@ def show(recording: Path, page: Path | None) -> None:
     page = page or recording.with_suffix(".html")
     write_page(history, page)
     print_learned(history)
-    out.print(plain(f"Wrote {page}"))
+    out.print(f"Wrote {page}")
 
 
 def export(recording: Path, suffix: str, output: Path | None, overwrite: bool) -> None:
@@ -38,7 +38,7 @@ def export(recording: Path, suffix: str, output: Path | None, overwrite: bool) -
         check_replaceable(output, overwrite, suffix, start.encode(encoding))
     history = read_history(recording, skip=[Pose])
     if history.ending:
-        err.print(plain(history.ending))
+        err.print(history.ending)
     if output:
         write_file(output, text_of(history).encode(encoding))
     else:

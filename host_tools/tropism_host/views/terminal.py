@@ -5,14 +5,26 @@ import os
 import re
 import sys
 from io import TextIOWrapper
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-
-out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+from rich.text import Text
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class _PlainConsole(Console):
+    """Every `str` that it prints, also in a table, goes through `plain`. A rich `Text` does not."""
+
+    def __init__(self, stderr: bool) -> None:
+        super().__init__(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=stderr)
+
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(plain(text), **options)
+
+
+out, err = _PlainConsole(stderr=False), _PlainConsole(stderr=True)
 
 
 def write_utf8() -> None:
@@ -45,7 +57,7 @@ def print_error(error: Exception) -> None:
         message = f"{os.fsdecode(error.filename)}: {error.strerror}"
     else:
         message = str(error)
-    err.print(plain("\n".join([f"error: {message}", *getattr(error, "__notes__", [])])))
+    err.print("\n".join([f"error: {message}", *getattr(error, "__notes__", [])]))
 
 
 def json_text(result: object) -> str:

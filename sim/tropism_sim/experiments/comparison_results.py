@@ -6,7 +6,7 @@ from itertools import combinations, cycle, groupby
 from pathlib import Path
 from statistics import median
 
-from tropism_host.views.terminal import err, out, plain, print_json
+from tropism_host.views.terminal import err, out, print_json
 from tropism_host.views.wording import counted, one_line
 from tropism_sim.experiments.compare import Comparison, Plan, Standing, run_comparison
 from tropism_sim.experiments.folder import check_files, csv_file, file_stem, write_files
@@ -32,22 +32,22 @@ def compare(plan: Plan, jobs: int | None, folder: Path, as_json: bool) -> None:
     contents = _plot(comparison), _standings_csv(comparison), _seeds_csv(comparison)
     write_files(folder, dict(zip(names, contents, strict=True)))
     if not as_json:
-        out.print(plain(f"The plot, with CSV files beside it: {folder / names[0]}"))
+        out.print(f"The plot, with CSV files beside it: {folder / names[0]}")
 
 
 def _warn(warnings: list[str]) -> None:
     for warning in warnings:
-        err.print(plain(f"warning: {warning}"))
+        err.print(f"warning: {warning}")
 
 
 def _summary(comparison: Comparison) -> dict[str, object]:
-    plan = comparison.plan
+    plan, leader = comparison.plan, comparison.leader("fixed")
     return {
         "format": FORMAT,
         **_setting(plan),
         "seeds": comparison.seeds,
         "best_fixed": comparison.best,
-        "best_is_clear": not any(found[1] for found in [comparison.leader("fixed")] if found),
+        "best_is_clear": not (leader and leader[1]),
         "gap_is_clear": comparison.gap_is_clear,
         "clamped": comparison.clamped,
         "results": [

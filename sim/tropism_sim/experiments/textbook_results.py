@@ -3,14 +3,37 @@
 from pathlib import Path
 
 from tropism_host.runs.stats import Estimate
-from tropism_host.views.terminal import out
-from tropism_sim.experiments.folder import csv_file
+from tropism_host.views.terminal import out, print_json
+from tropism_sim.experiments.folder import check_files, csv_file, write_files
+from tropism_sim.experiments.parallel import counting
 from tropism_sim.experiments.plots import BLACK, COLOURS, Line, draw_lines, drawing, png
-from tropism_sim.experiments.tables import columns, print_table, with_margin
-from tropism_sim.experiments.textbook.experiments import Case, Experiment
-from tropism_sim.experiments.textbook.running import Findings
+from tropism_sim.experiments.tables import FORMAT, columns, print_table, with_margin
+from tropism_sim.experiments.textbook.experiments import EXPERIMENTS, Case, Experiment, find_experiment
+from tropism_sim.experiments.textbook.running import Findings, run_experiment
 
 _AXES = {"reward": "Mean reward", "optimal_pct": "Optimal plays (%)", "regret": "Regret"}
+
+
+def run_textbook(
+    name: str | None, runs: int | None, seed: int, jobs: int | None, folder: Path, as_json: bool
+) -> None:
+    """Run one experiment or all, print what they show, and write the files."""
+    experiments = list(EXPERIMENTS.values()) if name is None else [find_experiment(name)]
+    check_files(folder, [file for experiment in experiments for file in file_names(experiment)])
+    summaries = {}
+    for number, experiment in enumerate(experiments, 1):
+        place = f" ({number} of {len(experiments)})" if name is None else ""
+        with counting(experiment.title + place, runs or experiment.default_runs) as advance:
+            findings = run_experiment(experiment, runs, seed, jobs, advance)
+        if as_json:
+            summaries[experiment.name] = summary(findings, folder)
+        else:
+            show(findings)
+        write_files(folder, files(findings))
+    if as_json:
+        print_json({"format": FORMAT, "experiments": summaries})
+    else:
+        out.print(f"The plots and CSV files are in {folder.absolute()}")
 
 
 def file_names(experiment: Experiment) -> list[str]:

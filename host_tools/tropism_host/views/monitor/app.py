@@ -138,7 +138,7 @@ class Monitor(App[None]):
 
     def say(self, text: str) -> None:
         if self._left:
-            err.print(plain(text))
+            err.print(text)
         else:
             self._note(text, "yellow")
 

@@ -42,7 +42,7 @@ class Lines:
             self._dropped += 1
 
     def say(self, text: str) -> None:
-        err.print(plain(text))
+        err.print(text)
 
     def show(self, goes_on: Callable[[], bool]) -> None:
         while self._writer.is_alive() and goes_on():
@@ -87,9 +87,9 @@ class Lines:
                     return f"learned: {event.state} {event.behaviour} {figures}"
             case events.Health() if sense := history.sense:
                 sensors = " ".join(f"{name}={number_text(it, 'dead')}" for name, it in sense.sensors.items())
-                losses = event.damaged_to_robot + event.damaged_to_host + event.dropped_by_robot
                 return (
                     f"status: motors={sense.left},{sense.right} {sensors} reaction_us={event.reaction_us} "
-                    f"missed_ticks={event.missed_ticks} lost_lines={losses} unanswered={event.unanswered}"
+                    f"missed_ticks={event.missed_ticks} lost_lines={event.lost_lines} "
+                    f"unanswered={event.unanswered}"
                 )
         return ""

@@ -115,9 +115,7 @@ def body(history: History, width: int) -> Text:
     """Health first: it is the same for every robot, while the sensors may run on out of sight."""
     pairs: list[tuple[str, str, object]] = []
     if health := history.health:
-        lost = (
-            health.damaged_to_robot + health.damaged_to_host + health.dropped_by_robot + history.lost_entries
-        )
+        lost = health.lost_lines + history.lost_entries
         pairs += [
             ("tick time", f"{health.reaction_us} µs", False),
             ("missed ticks", str(health.missed_ticks), health.missed_ticks),
