@@ -3,6 +3,8 @@
 import json
 import os
 
+import machine
+
 from tropism.errors import TropismError, traceback_text
 from tropism.native import const
 from tropism.rng import derive
@@ -41,7 +43,10 @@ def prepare(board_module: str, uses: "tuple[str, ...] | None" = None) -> "tuple[
         fault = _describe(error)
 
     hardware, hung = assemble(chassis, tuning)
-    seed, boot = _random(), derive(_random(), _count_boot())
+    boots = _count_boot()
+    seed, boot = _random(), derive(_random(), boots)
+    # A memory folds neighbouring origins first, so these keep one robot's old trials apart from another's.
+    origin = boots and derive(int.from_bytes(getattr(machine, "unique_id", bytes)(), "little"), 0) + boots
     memory, cause = calibration.FOLDER + "/memory.json", calibration.FOLDER + "/cause.json"
     wireless = _wireless_start()
     try:
@@ -52,7 +57,8 @@ def prepare(board_module: str, uses: "tuple[str, ...] | None" = None) -> "tuple[
             equip(hardware, chassis, tuning, uses)
             stage = "program"
             states = wireless.load(_load_program, hardware) if wireless else _load_program()
-            runtime = Runtime(states, hardware, seed, boot, memory, cause, _load_fingerprints(folder))
+            fingerprints = _load_fingerprints(folder)
+            runtime = Runtime(states, hardware, seed, boot, memory, cause, fingerprints, origin & 0x3FFFFFFF)
     except (Exception, SystemExit) as error:
         fault = _describe(error)
     runtime = runtime or Runtime(None, hardware, seed, boot, memory, cause)
@@ -99,20 +105,20 @@ def _random() -> int:
 
 
 def _count_boot() -> int:
-    """One more than last time. With a full flash or a spoilt file, randomness alone tells boots apart."""
+    """One more than last time. It is 0 if the count starts now or cannot be kept: randomness must then do."""
     path = calibration.FOLDER + "/boots.json"
     try:
         with open(path) as file:
-            boots = (int(json.load(file)["boots"]) + 1) & 0xFFFFFF
+            boots = int(json.load(file)["count"]) + 1
     except (OSError, ValueError, KeyError, TypeError):
-        boots = 1
+        boots = 0
     try:
         os.mkdir(calibration.FOLDER)
     except OSError:
         pass
     try:
         with open(path, "w") as file:
-            file.write('{"version": 1, "boots": %d}' % boots)
+            file.write('{"version": 1, "count": %d}' % (boots or _random()))
     except OSError:
-        pass
+        return 0
     return boots

@@ -34,6 +34,7 @@ class Robot:
         memory: "str | None",
         cause: "str | None",
         fingerprints: "Any",
+        origin: int,
     ) -> None:
         from tropism.startup.learners import make_learners, name_origin
 
@@ -63,7 +64,7 @@ class Robot:
         self.fingerprints = (
             self.memory.fingerprints if self.memory else matched_fingerprints(fingerprints, self.learners)
         )
-        self.journal.origin = name_origin(seed, boot, self.learners)
+        self.journal.origin = origin or name_origin(seed, boot, self.learners)
 
     def start(self, reason: str = "host") -> None:
         """Raises Refusal if the robot cannot run."""

@@ -37,8 +37,9 @@ class Runtime(Robot):
         memory: "str | None" = None,
         cause: "str | None" = None,
         fingerprints: "Any" = None,
+        origin: int = 0,
     ) -> None:
-        super().__init__(states, board, seed, boot, memory, cause, fingerprints)
+        super().__init__(states, board, seed, boot, memory, cause, fingerprints, origin)
         self._chores_in_ms = 0
         self.link = Link(self, boot_name(boot), board.port, Commands(self), "host")
         self.wireless: Wireless | None = None

@@ -14,8 +14,7 @@ if TYPE_CHECKING:
 _MAX_WAITING = const(8)
 _QUIET_MS = const(10_000)  # or a robot that stands by would be saving all the time
 _MAX_RUNS = const(512)
-# A run of trials is its origin, then that origin's count and total before it, then those after it.
-_RUN = const(5)
+_RUN = const(5)  # words, as in tropism.storage.origins
 _FIRST_RUN = const(2)
 
 
@@ -82,7 +81,7 @@ class Sharing:
         arm, origin, count, total, fine = fields[1:6]
         if not self._has(learner, arm, origin, count):
             readings = fields[6:]
-            self._note(learner, arm, [origin, count - 1, total - fine, count, total])
+            self._note(learner, arm, [origin, count - 1, total - fine, 1, fine])
             learn_shared(learner.chooser, arm, fine, readings)
             clues = (readings,) if readings else ()
             self._robot.journal.add("shared", learner.name, learner.names[arm], origin, count, fine, *clues)
@@ -90,7 +89,7 @@ class Sharing:
     def _has(self, learner: "Learner", arm: int, origin: int, count: int) -> bool:
         runs = learner.received[arm] if learner.received else ()
         for at in range(_FIRST_RUN, len(runs), _RUN):
-            if runs[at] == origin and runs[at + 1] < count <= runs[at + 3]:
+            if runs[at] == origin and 0 < count - runs[at + 1] <= runs[at + 3]:
                 return True
         return origin == self._robot.journal.origin
 
@@ -100,18 +99,16 @@ class Sharing:
             learner.received = [[0, 0] for _ in learner.names]
         runs = learner.received[arm]
         runs[0] += 1
-        runs[1] += new[4] - new[2]
+        runs[1] += new[4]
         for at in range(len(runs) - _RUN, 0, -_RUN):
             if runs[at] == new[0]:
-                if runs[at + 3] == new[1] and runs[at + 4] == new[2]:
-                    new[1:3] = runs[at + 1 : at + 3]
-                elif runs[at + 1] == new[3] and runs[at + 2] == new[4]:
-                    new[3:] = runs[at + 3 : at + _RUN]
-                else:
-                    continue
-                del runs[at : at + _RUN]
+                old = runs[at : at + _RUN]
+                first, second = (old, new) if old[1] < new[1] else (new, old)
+                if first[1] + first[3] == second[1] and first[2] + first[4] == second[2]:
+                    new = first[:3] + [old[3] + new[3], old[4] + new[4]]
+                    del runs[at : at + _RUN]
         runs += new
-        if new[3] - new[1] == 1:
+        if new[3] == 1:
             self._make_room()
 
     def _make_room(self) -> None:

@@ -56,6 +56,15 @@ def test_boots_differ_where_randomness_repeats(boot, monkeypatch):
     assert {runtime.seed for runtime in runtimes} == {WRAP - 1}
 
 
+def test_a_boards_origins_follow_each_other_and_differ_from_those_of_a_copy_of_its_flash(boot, data):
+    origins = [boot()[0].journal.origin for _ in range(3)]
+    copied = (data / "boots.json").read_text()
+    assert boot()[0].journal.origin == origins[2] + 1 == origins[1] + 2
+    (data / "boots.json").write_text(copied)
+    sys.modules["machine"].unique_id = lambda: b"another"
+    assert abs(boot()[0].journal.origin - origins[2]) > 1000
+
+
 def test_boots_differ_where_nothing_can_be_stored(boot, data):
     data.write_text("not a folder")
     assert len({boot()[0].link.boot for _ in range(5)}) == 5

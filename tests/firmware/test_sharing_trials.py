@@ -16,7 +16,7 @@ def test_a_trial_counts_once_in_whatever_order_it_comes_and_can_be_dropped_again
     answers = [robot.command("share", 0, 1, 9, count, big + 700 * count, 700) for count in (3, 1, 3, 2, 1)]
     assert answers == ["ok", "ok", "repeated", "ok", "repeated"]
     assert robot.said("shared")[0][2:] == ["s", "b", 9, 3, 700]
-    assert robot.runtime.learners[0].received[1] == [3, 2100, 9, 0, big, 3, big + 2100]
+    assert robot.runtime.learners[0].received[1] == [3, 2100, 9, 0, big, 3, 2100]
     assert robot.command("share", 0, 1, robot.runtime.journal.origin, 1, 0, 0) == "repeated"
     assert (robot.command("unshare", 0), robot.policy().count(1)) == ("ok", 0)
 
@@ -59,3 +59,12 @@ def test_a_robot_that_stands_by_saves_once_the_trials_have_stopped_coming():
     robot.runtime.tick(7200)
     robot.tick()
     assert len(robot.said("saved")) == 1
+
+
+def test_old_runs_fold_by_robot():
+    from tropism.storage.origins import shorten
+
+    runs = [word for boot in range(4) for robot in (7000, 90) for word in (robot + boot, 0, 0, 2, 500)]
+    folds = shorten(runs, 2)
+    assert folds[1:5] + folds[6:] == [90, 93, 8, 2000, 7000, 7003, 8, 2000]
+    assert max(folds[::5]) < 0

@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -11,9 +12,10 @@ import tropism
 from bench import Bench, steady
 from tropism import HOST, State
 from tropism.errors import TropismError
-from tropism.storage.origins import MAX_RUNS, RUN
+from tropism.storage import origins
 from tropism.storage.restore import fingerprint_key
-from tropism_host.runs.memories import encode, read_memory, samples
+from tropism_host.runs import memories
+from tropism_host.runs.memories import encode_for_a_board, encode_version_1, read_memory, samples
 from tropism_host.runs.merging import merge, merge_files
 
 RELEASED = Path(__file__).parents[1] / "released"
@@ -48,27 +50,141 @@ def merged(*names, into="all"):
     return Path(into)
 
 
-def test_each_trial_counts_once_through_copies_and_repeated_merges():
-    luck, played = random.Random(1), 0
-    known = {name: set() for name in "uvwxyz"}
-    for name in known:
-        run(name, 1, played := played + 1)
-        known[name] = {played}
-    for _ in range(60):
-        one, other, third = luck.sample(sorted(known), 3)
-        action = luck.choice(["run", "run", "copy", "merge"])
-        if action == "run":
-            run(one, count := luck.randrange(1, 6), played + 1)
-            known[one] |= set(range(played + 1, (played := played + count) + 1))
-        elif action == "copy":
-            shutil.copy(other, one)
-            known[one] = set(known[other])
-        else:
-            merged(other, third, other, into=one)
-            known[one] = known[other] | known[third]
-        assert trials(Path(one)) == len(known[one])
-    for tally in read_memory(merged(*known))["s"]["behaviours"].items():
-        assert tally[1]["total"] == 100_000 * (1 + "abc".index(tally[0])) * tally[1]["trials"]
+class School:
+    """Memory files, and beside each the trials that have truly gone into it."""
+
+    def __init__(self, seed):
+        self.luck = random.Random(seed)
+        self.ledger = defaultdict(set)
+        self.inexact = set()
+        """The files that come from a merge that said it had left trials out."""
+        self.origins = defaultdict(lambda: self.luck.randrange(1 << 29))
+
+    def boot(self, name):
+        self.origins[name] += 1
+        states = program(reward=lambda bot: self.luck.randrange(1000), policy=tropism.UCB1)
+        robot = Bench(states, seed=self.origins[name], memory=name, started=False)
+        robot.runtime.journal.origin = self.origins[name]
+        return robot
+
+    def lesson(self, *names, steered=True):
+        """Each hears most of the others' trials. Some have a behaviour forced, or are frozen."""
+        robots, played = {name: self.boot(name) for name in names}, []
+        for name, robot in robots.items():
+            learner = robot.runtime.learners[0]
+            if steered:
+                learner.chooser.steer(self.luck.choice([None, 0, 1]), self.luck.random() < 0.1)
+            robot.runtime.start()
+            for _ in range(self.luck.randrange(3, 7)):
+                before = list(learner.played)
+                robot.tick()
+                for arm in range(3):
+                    count, total = learner.played[2 * arm : 2 * arm + 2]
+                    if count > before[2 * arm]:
+                        played.append((arm, self.origins[name], count, total, total - before[2 * arm + 1]))
+                        self.ledger[name].add(played[-1])
+            robot.runtime.stop("button")
+            learner.chooser.steer(None, False)
+        for name, robot in robots.items():
+            for trial in played:
+                if trial not in self.ledger[name] and self.luck.random() < 0.9:
+                    assert robot.command("share", 0, *trial) == "ok"
+                    self.ledger[name].add(trial)
+            robot.runtime.memory.save()
+
+    def copy(self, source, name, write=encode_for_a_board):
+        Path(name).write_bytes(write(read_memory(Path(source))))
+        self.ledger[name] = set(self.ledger[source])
+        self.inexact = self.inexact - {name} | ({name} if source in self.inexact else set())
+
+    def merge(self, names, into):
+        fullest = max(trials(Path(name)) for name in names)
+        doubtful = merge_files([Path(name) for name in names], Path(into), overwrite=True).doubtful
+        self.ledger[into] = set().union(*(self.ledger[name] for name in names))
+        inexact = doubtful or self.inexact & set(names)
+        self.inexact = self.inexact - {into} | ({into} if inexact else set())
+        assert trials(Path(into)) >= fullest
+        for arm, tally in enumerate(map(read_memory(Path(into))["s"]["behaviours"].get, "abc")):
+            true = [trial[-1] for trial in self.ledger[into] if trial[0] == arm]
+            assert tally["trials"] <= len(true)
+            assert inexact or (tally["trials"], tally["total"]) == (len(true), sum(true))
+
+    def muddle(self, names, steps, actions):
+        for name in names:
+            self.lesson(name)
+        for _ in range(steps):
+            one, *others = self.luck.sample(names, 4)
+            match self.luck.choice(actions):
+                case "run":
+                    self.lesson(one)
+                case "share":
+                    self.lesson(one, *others[:2])
+                case "copy":
+                    self.copy(others[0], one)
+                case "merge":
+                    self.merge([*others, self.luck.choice([one, others[0]])], one)
+                case "through 0.1.0":
+                    self.copy(one, one, without_origins)
+        self.merge(names, "all")
+
+
+def without_origins(states):
+    for state in states.values():
+        for tally in state["behaviours"].values():
+            tally.pop("origins", None)
+    return encode_version_1(states)
+
+
+@pytest.fixture
+def small_boards(monkeypatch):
+    monkeypatch.setattr(origins, "MAX_RUNS", 8)
+    monkeypatch.setattr(memories, "BOARD_RUNS", 8)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_trial_counts_once_through_copies_sharing_and_repeated_merges(seed):
+    school = School(seed)
+    school.muddle(list("uvwxyz"), 30, ["run", "share", "copy", "merge"])
+    assert not school.inexact
+
+
+@pytest.mark.usefixtures("small_boards")
+@pytest.mark.parametrize("rare", ["run", "through 0.1.0"])
+@pytest.mark.parametrize("seed", range(4))
+def test_where_origins_are_lost_no_trial_counts_twice_and_none_is_left_out_unsaid(seed, rare, monkeypatch):
+    monkeypatch.setattr("tropism.sharing._MAX_RUNS", 512 if seed % 2 else 6)
+    School(seed).muddle(list("vwxyz"), 45, ["run", "run", "share", "copy", "merge"] * 2 + [rare])
+
+
+@pytest.mark.usefixtures("small_boards")
+@pytest.mark.parametrize("put_back", [False, True])
+def test_robots_that_began_from_one_file_lose_nothing_past_the_boots_that_they_can_name(put_back):
+    school, names = School(1), list("xyz")
+    school.lesson("class")
+    for name in names:
+        school.copy("class", name)
+    for _ in range(3):
+        for name in names * 5:
+            school.lesson(name, steered=False)
+        school.merge([*names, "class"], "class")
+        assert trials(Path("class")) == len(school.ledger["class"])
+        for name in names * put_back:
+            school.copy("class", name)
+    assert all(len(it["origins"]) <= 9 * 5 for it in read_memory(Path("x"))["s"]["behaviours"].values())
+
+
+def test_files_of_the_first_release_are_added_only_if_they_are_said_to_be_unrelated(desk):
+    run("ancestor", 30, 1)
+    for boot, name in enumerate("xy", 2):
+        path = run(Path(shutil.copy("ancestor", name)), 5 * boot, boot)
+        path.write_bytes(without_origins(read_memory(path)))
+    command = "memory", "merge", *(Path(name).resolve() for name in "xyx"), "--json", "-o"
+    careful = json.loads(desk.tropism(*command, Path("careful").resolve()).out)
+    assert 45 <= trials(Path("careful")) <= 55
+    assert "--unrelated" in careful["notes"][0]
+    added = json.loads(desk.tropism(*command, Path("added").resolve(), "--unrelated").out)
+    assert (trials(Path("added")), added["repeats"], added["notes"]) == (85, 40, [])
+    assert trials(merged("x", "added", "y")) == 85
 
 
 def test_robots_that_began_from_one_file_of_the_first_release():
@@ -81,21 +197,6 @@ def test_robots_that_began_from_one_file_of_the_first_release():
     assert merge([("one", read_memory(old)), ("two", read_memory(old))]).notes == []
 
 
-def test_old_origins_are_folded_away_and_still_count_once():
-    alone = program(ARMS[:1])
-    run("x", 1, 0, alone)
-    states = read_memory(Path("x"))
-    runs = [word for origin in range(MAX_RUNS - 2) for word in (origin, 0, 0, 1, 100_000)]
-    states["s"]["behaviours"]["a"] |= {"origins": runs, "total": 100_000 * (MAX_RUNS - 2)}
-    states["s"]["behaviours"]["a"] |= dict.fromkeys(["tries", "trials"], MAX_RUNS - 2)
-    for name, boots in [("x", range(1, 9)), ("y", range(10, 15)), ("z", [])]:
-        Path(name).write_bytes(encode(states))
-        for boot in boots:
-            run(name, 1, boot, alone)
-    assert len(read_memory(Path("x"))["s"]["behaviours"]["a"]["origins"]) <= MAX_RUNS * RUN
-    assert trials(merged("z", "y", "x")) == MAX_RUNS - 2 + 13
-
-
 def test_trials_that_were_owed_at_a_save_count_once():
     states = program(reward=HOST, missing=0)
     robot = Bench(states, memory="x")
@@ -106,16 +207,20 @@ def test_trials_that_were_owed_at_a_save_count_once():
     assert trials(merged("x", "y")) == 5
 
 
-@pytest.mark.parametrize("name", sorted(set(tropism.POLICIES) - {"Contextual", "Uniform", "Supervised"}))
-def test_the_merged_policy_prefers_what_only_another_robot_found(name):
+@pytest.mark.parametrize("name", sorted(set(tropism.POLICIES) - {"Contextual", "Uniform"}))
+def test_the_merged_policy_does_as_well_as_one_that_played_all_the_trials(name):
     states = program(policy=getattr(tropism, name), reward=lambda bot: 900 * (bot.wanted_left == 30) + 50)
     for arm, file in enumerate("xyz"):
-        run(file, 60, arm, states, force=arm)
+        run(file, 100, arm, states, force=arm)
     robot = Bench(states, memory=str(merged("x", "y", "z")))
     assert robot.runtime.memory.notes == []
-    assert [robot.policy().count(arm) for arm in range(3)] == [60] * 3
-    robot.tick(30)
-    assert robot.policy().count(2) > 60 + 15
+    assert [robot.policy().count(arm) for arm in range(3)] == [100] * 3
+    witness = Bench(states)
+    witness.tick(300)
+    before = witness.policy().count(2)
+    robot.tick(200)
+    witness.tick(200)
+    assert robot.policy().count(2) - 100 > 0.9 * (witness.policy().count(2) - before) > 100
 
 
 def test_merged_rules_know_the_clues_that_each_robot_met():

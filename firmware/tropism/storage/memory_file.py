@@ -131,7 +131,7 @@ def _check_shape(behaviour: "str | None", fields: "Fields") -> None:
     else:
         lists = [[fields["tries"], fields["trials"], fields["total"]], fields["own"]]
         lists.append(runs := fields.get("origins", []))
-        if len(runs) % 5 or not all(runs[at + 1] < runs[at + 3] for at in range(0, len(runs), 5)):
+        if len(runs) % 5 or not all(runs[at + 3] > 0 for at in range(0, len(runs), 5)):
             raise ValueError
         lists += [[trial] if type(trial) is int else [trial[0]] + trial for trial in fields.get("owed", ())]
     if not all(type(words) is list and all(type(word) is int for word in words) for words in lists):

@@ -1,4 +1,10 @@
-"""Where a behaviour's trials came from, so that merging memories counts each once. See docs/memory.md."""
+"""Where a behaviour's trials came from, so that merging memories counts each once. See docs/memory.md.
+
+A run is five words: an origin, its count and total before the run, and the run's own count and total.
+A fold has a negative name in place of the origin, and then the least and greatest origin that it may hold.
+"""
+
+import sys
 
 from tropism.native import const
 from tropism.storage.memory_file import checksum
@@ -8,17 +14,20 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 RUN = const(5)
-"""A run of trials is its origin, then that origin's count and total before it, then those after it."""
-MAX_RUNS = const(128)
-COPIES = const(-1)
-"""The origin of shared trials whose true origins were let go."""
-FOLDED = const(-2)
-"""Less the origin of the last of them, this is the origin of old runs that were folded into one."""
+LAST_ORIGIN = const(0x3FFFFFFF)
+UNTRACED = const(-1)  # as a fold's least origin: nothing noted where its trials came from
+BOARD_RUNS = const(64)
+MAX_RUNS = BOARD_RUNS if sys.implementation.name == "micropython" else 1024
 
 
 def size(runs: "Sequence[int]") -> "tuple[int, int]":
     """The count and the total of the trials."""
-    return sum(runs[3::RUN]) - sum(runs[1::RUN]), sum(runs[4::RUN]) - sum(runs[2::RUN])
+    return sum(runs[3::RUN]), sum(runs[4::RUN])
+
+
+def span(runs: "Sequence[int]", at: int = 0) -> "tuple[int, int]":
+    """The least and the greatest origin of the run at `at`."""
+    return (runs[at], runs[at]) if runs[at] >= 0 else (runs[at + 1], runs[at + 2])
 
 
 def salt_of(shared: "list[int]", totals: int) -> int:
@@ -27,14 +36,37 @@ def salt_of(shared: "list[int]", totals: int) -> int:
 
 
 def account_for(runs: "list[int]", trials: int, total: int, salt: int) -> "list[int]":
-    """The first `runs` that these trials can be, and one for the rest, on which copies of a file agree."""
+    """The first `runs` that these trials can be, and a fold for the rest, on which copies of a file agree."""
     end = 0
-    while end < len(runs) and runs[end + 3] - runs[end + 1] <= trials:
-        trials -= runs[end + 3] - runs[end + 1]
-        total -= runs[end + 4] - runs[end + 2]
+    while end < len(runs) and runs[end + 3] <= trials:
+        trials -= runs[end + 3]
+        total -= runs[end + 4]
         end += RUN
     kept = runs[:end]
-    return kept + [checksum(kept + [trials, total, salt]) >> 2, 0, 0, trials, total] if trials > 0 else kept
+    if trials > 0:
+        kept += [_name(kept + [trials, total, salt]), UNTRACED, LAST_ORIGIN, trials, total]
+    return kept
+
+
+def shorten(runs: "list[int]", most: int) -> "list[int]":
+    """Fold those together whose origins are nearest, as are those of one robot's boots."""
+    if len(runs) <= most * RUN:
+        return runs
+    order = sorted(range(0, len(runs), RUN), key=lambda at: span(runs, at)[0])
+    growths = []
+    for place in range(1, len(order)):
+        (first, last), (next_first, next_last) = span(runs, order[place - 1]), span(runs, order[place])
+        growths.append(max(last, next_last) - first - min(last - first, next_last - next_first))
+    ends = sorted(range(1, len(order)), key=lambda place: growths[place - 1])[len(order) - most :]
+    shortened, start = [], 0
+    for end in sorted(ends) + [len(order)]:
+        part = [word for at in order[start:end] for word in runs[at : at + RUN]]
+        if end - start > 1:
+            last = max(span(runs, at)[1] for at in order[start:end])
+            part = [_name(part), max(0, span(part)[0]), last] + list(size(part))
+        shortened += part
+        start = end
+    return shortened
 
 
 def renew(
@@ -45,11 +77,11 @@ def renew(
     if received:
         new = new + received[2:]
         trials, total = size(received[2:])
-        if trials < received[0]:
-            new += [COPIES, 0, 0, received[0] - trials, received[1] - total]
+        if trials < received[0]:  # Their origins were let go.
+            new += [_name(own + received), 0, LAST_ORIGIN, received[0] - trials, received[1] - total]
     trials, total = size(new)
-    old = account_for(saved, whole[0] - trials, whole[1] - total, salt)
-    end = min(len(old), len(old) + len(new) - (MAX_RUNS - 1) * RUN)
-    if end > RUN:
-        old[:end] = [FOLDED - max(0, old[end - RUN]), 0, 0] + list(size(old[:end]))
-    return old + new
+    return shorten(account_for(saved, whole[0] - trials, whole[1] - total, salt), MAX_RUNS) + new
+
+
+def _name(words: "list[int]") -> int:
+    return -1 - (checksum(words) >> 2)

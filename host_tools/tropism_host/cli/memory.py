@@ -59,6 +59,9 @@ def merge(
         list[Path], typer.Argument(help="Memory files. Where programs differ, the first decides.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")],
+    unrelated: Annotated[
+        bool, typer.Option("--unrelated", help="Robots that ran Tropism 0.1.0 each began with no memory.")
+    ] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")] = False,
     json: Json = False,
 ) -> None:
@@ -66,7 +69,7 @@ def merge(
     from tropism_host.runs.merging import merge_files
     from tropism_host.views.memory import print_merged
 
-    print_merged(output, merge_files(files, output, overwrite), json)
+    print_merged(output, merge_files(files, output, overwrite, unrelated), json)
 
 
 @app.command()

@@ -9,7 +9,15 @@ from tropism_host.deploy.greeting import await_greeting
 from tropism_host.deploy.install import INTERRUPTED
 from tropism_host.files import check_output, write_file
 from tropism_host.link.ports import choose_port, serial_number_at
-from tropism_host.runs.memories import NAME, States, encode, encode_version_1, parse, read_memory
+from tropism_host.runs.memories import (
+    NAME,
+    States,
+    encode,
+    encode_for_a_board,
+    encode_version_1,
+    parse,
+    read_memory,
+)
 from tropism_host.views.memory import print_memory, print_notes, print_outcome
 
 PATH = f"{DATA}/{NAME}"
@@ -43,7 +51,9 @@ def import_memory(file: Path, port: str | None, as_json: bool) -> None:
     states, port = read_memory(file), choose_port(port)
     serial_number = serial_number_at(port)
     with open_device(port) as device:
-        device.write_file(IMPORTED, encode_version_1(states) if _settle(device) == 1 else encode(states))
+        device.write_file(
+            IMPORTED, encode_version_1(states) if _settle(device) == 1 else encode_for_a_board(states)
+        )
         try:
             device.execute(f"with open('/{IMPORTED}', 'rb') as _f: _check(_f)")
         except DeviceError as error:

@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
+from copy import deepcopy
 from functools import partial
 from pathlib import Path, PurePath
 from typing import Any, Self
@@ -14,6 +15,7 @@ from filelock import FileLock, Timeout
 from tropism.errors import TropismError
 from tropism.storage import memory_file
 from tropism.storage.memory import SAVE_FAILED
+from tropism.storage.origins import BOARD_RUNS, shorten
 from tropism_host.events import Event, Hello, Note, Saved
 from tropism_host.files import check_output, is_stream, write_file
 from tropism_host.runs.stats import Sample
@@ -57,11 +59,26 @@ def encode(states: States) -> bytes:
     return text.getvalue().encode()
 
 
+def encode_for_a_board(states: States) -> bytes:
+    return encode(_shortened(states))
+
+
 def encode_version_1(states: States) -> bytes:
     """For a robot that runs 0.1.0, which also cannot read an emoji that is spelt as escapes."""
+    states = _shortened(states)
     checksum = f"{memory_file.checksum(states):08x}"
     document = {"format": memory_file.FORMAT, "version": 1, "checksum": checksum, "states": states}
     return json.dumps(document, ensure_ascii=False).encode()
+
+
+def _shortened(states: States) -> States:
+    """With room for further boots, so that robots that are given one file go on having the same folds."""
+    states = deepcopy(states)
+    for state in states.values():
+        for tally in state["behaviours"].values():
+            if "origins" in tally:
+                tally["origins"] = shorten(tally["origins"], BOARD_RUNS * 3 // 4)
+    return states
 
 
 def samples(state: dict[str, Any]) -> dict[str, Sample]:

@@ -8,15 +8,17 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from tropism.chooser import Chooser
 from tropism.errors import TropismError
+from tropism.policies._base import Policy
 from tropism.policies.contextual import Contextual
 from tropism.sharing import learn_shared
-from tropism.storage.origins import COPIES, FOLDED, RUN, account_for, salt_of
+from tropism.storage.origins import MAX_RUNS, account_for, salt_of, shorten
 from tropism_host.files import check_output, write_file
 from tropism_host.project.policy_names import rebuild
+from tropism_host.runs.distinct_trials import Run, count_new, in_doubt, runs_in, size, unite
 from tropism_host.runs.matching import codes_differ
 from tropism_host.runs.memories import MAX_BYTES, States, encode, read_memory
 
@@ -25,19 +27,12 @@ _Example = tuple[int, tuple[int, ...]]
 """A reward in thousandths, and the readings that it came with."""
 _WINDOW = 240  # trials that Contextual goes by
 _MOST_ARMS = 16
-_MOST_RUNS = 256  # that a robot has the RAM to read
-
-
-class Run(NamedTuple):
-    origin: int
-    count_before: int
-    total_before: int
-    count_after: int
-    total_after: int
-
-    @property
-    def trials(self) -> int:
-        return self.count_after - self.count_before
+_MOST_NAMED = 8
+# Their probabilities follow from the order of the trials, and not from the tallies.
+_BY_PRACTICE = ("Pursuit", "ReinforcementComparison", "RewardInaction")
+_MOST_PRACTICE = 1000
+_ATTEMPTS = 4
+_RUNS_IN_A_FILE = 60_000  # which keeps it under MAX_BYTES
 
 
 @dataclass
@@ -45,7 +40,9 @@ class Merged:
     states: States = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     repeats: int = 0
-    """Trials that were left out because an earlier file had them too."""
+    """Trials that were left out because another file has them too."""
+    doubtful: Counter[str] = field(default_factory=Counter)
+    """For each file, the trials that were left out because another may have them."""
 
 
 @dataclass
@@ -54,14 +51,12 @@ class _Source:
 
     name: str
     state: Fields
-    runs: dict[str, list[Run]] = field(default_factory=dict)
+    runs: dict[str, set[Run]] = field(default_factory=dict)
     """Of the behaviours that are taken from it."""
-    new: dict[str, int] = field(default_factory=dict)
-    """How many trials of each the earlier files lack."""
 
 
-def merge_files(paths: Sequence[Path], output: Path, overwrite: bool) -> Merged:
-    merged = merge([(str(path), read_memory(path)) for path in paths])
+def merge_files(paths: Sequence[Path], output: Path, overwrite: bool, unrelated: bool = False) -> Merged:
+    merged = merge([(str(path), read_memory(path)) for path in paths], unrelated)
     if len(content := encode(merged.states)) > MAX_BYTES:
         raise TropismError("The merged memory would be larger than a memory may be, 4 MB. Merge fewer files.")
     loses_nothing = output.is_file() and (
@@ -72,47 +67,53 @@ def merge_files(paths: Sequence[Path], output: Path, overwrite: bool) -> Merged:
     return merged
 
 
-def merge(memories: Sequence[tuple[str, States]]) -> Merged:
+def merge(memories: Sequence[tuple[str, States]], unrelated: bool = False) -> Merged:
     """Each comes with its name. Where programs differ, the first to have a state or behaviour decides."""
-    merged = Merged()
-    for state in {state: None for _, states in memories for state in states}:
-        sources = [_Source(name, states[state]) for name, states in memories if state in states]
-        merged.states[state] = _merge_state(state, sources, merged)
-    untraced = {
-        encode(states): name
-        for name, states in memories
-        if any(
-            it["trials"] and "origins" not in it
-            for state in states.values()
-            for it in state["behaviours"].values()
-        )
+    merged, is_untraced = Merged(), False
+    behaviours = {
+        (name, it) for _, states in memories for name in states for it in states[name]["behaviours"]
     }
-    if len(untraced) > 1:
-        merged.notes.append(
-            f"{', '.join(untraced.values())}: Tropism 0.1.0 did not note where trials came from, "
-            "so any that these had from one earlier file count once for each"
-        )
+    most_runs = min(MAX_RUNS, _RUNS_IN_A_FILE // (len(behaviours) + 1) + 1)
+    for name in {name: None for _, states in memories for name in states}:
+        sources = [_Source(file, states[name]) for file, states in memories if name in states]
+        low, high = sources[0].state["rewards"]
+        tallies: dict[str, Fields] = {}
+        for behaviour, codes in _choose_trials(name, sources, merged.notes).items():
+            files = [source.runs.get(behaviour, set()) for source in sources]
+            united = unite(files, unrelated)
+            trials, total = size(united)
+            merged.repeats += sum(size(runs)[0] for runs in files) - trials
+            for source, doubtful in zip(sources, in_doubt(files, united), strict=True):
+                if doubtful:
+                    merged.doubtful[source.name] += size(doubtful)[0]
+                    is_untraced |= any(run.is_untraced for run in doubtful + united)
+            total = min(max(total, 1000 * low * trials), 1000 * high * trials)
+            origins = shorten([word for run in united for word in run], most_runs)
+            tallies[behaviour] = {"tries": trials, "trials": trials, "total": total, "own": []}
+            tallies[behaviour] |= codes | {"origins": origins}
+        merged.states[name] = _with_policy(name, tallies, sources, merged.notes)
+    if merged.doubtful:
+        merged.repeats = max(0, merged.repeats - merged.doubtful.total())
+        merged.notes.append(_explain_doubt(merged.doubtful, is_untraced and not unrelated))
     return merged
 
 
-def _merge_state(name: str, sources: list[_Source], merged: Merged) -> Fields:
+def _explain_doubt(doubtful: Counter[str], is_untraced: bool) -> str:
+    files = [f"{name} ({trials:,})" for name, trials in doubtful.items()]
+    more = f" and {len(files) - _MOST_NAMED} more" * (len(files) > _MOST_NAMED)
+    return f"trials of {', '.join(files[:_MOST_NAMED])}{more} may be repeats, and were not added. " + (
+        "Tropism 0.1.0 did not note where trials came from. If the robots that ran it each began with an "
+        "empty memory, merge again with --unrelated to count them all"
+        if is_untraced
+        else "After many boots, a memory no longer names the origin of each trial"
+    )
+
+
+def _with_policy(name: str, tallies: dict[str, Fields], sources: list[_Source], notes: list[str]) -> Fields:
     first = sources[0].state
-    codes = _choose_trials(name, sources, merged.notes)
-    tallies = {}
-    for behaviour, known in codes.items():
-        having = [source for source in sources if behaviour in source.runs]
-        runs = _unite(behaviour, having)
-        trials = sum(run.trials for run in runs)
-        low, high = (1000 * trials * end for end in first["rewards"])
-        total = min(max(sum(run.total_after - run.total_before for run in runs), low), high)
-        merged.repeats += max(
-            0, sum(run.trials for source in having for run in source.runs[behaviour]) - trials
-        )
-        tallies[behaviour] = {"tries": trials, "trials": trials, "total": total, "own": [], **known}
-        tallies[behaviour]["origins"] = [word for run in _shortened(runs) for word in run]
     for source in sources:
         # A policy's own state says more than its tallies, so one that has seen every trial stays as it is.
-        sizes = {behaviour: sum(run.trials for run in runs) for behaviour, runs in source.runs.items()}
+        sizes = {behaviour: size(runs)[0] for behaviour, runs in source.runs.items()}
         is_whole = sizes == {behaviour: it["trials"] for behaviour, it in tallies.items()}
         if (
             is_whole
@@ -121,16 +122,40 @@ def _merge_state(name: str, sources: list[_Source], merged: Merged) -> Fields:
         ):
             whole = deepcopy(source.state)
             for behaviour, tally in whole["behaviours"].items():
-                tally |= codes[behaviour] | {"origins": tallies[behaviour]["origins"]}
+                tally |= {
+                    key: it for key, it in tallies[behaviour].items() if key.endswith(("code", "origins"))
+                }
             return whole
     state = first | {"behaviours": tallies}
     if first["policy"] == Contextual.__name__ and "own" not in first["settings"]:
-        _learn_rules(name, state, sources, merged.notes)
+        _learn_rules(name, state, sources, notes)
     elif first["policy"] != "AdaptiveUCB":  # whose shared words measure the noise, and decide nothing
         with suppress(TropismError):
-            if fresh := rebuild(first["policy"], first["settings"], len(tallies), first["rewards"]):
-                state["shared"] = first["shared"][:2] + fresh.dump()[0][2:]
+            if policy := rebuild(first["policy"], first["settings"], len(tallies), first["rewards"]):
+                if policy.name in _BY_PRACTICE and all(it["trials"] for it in tallies.values()):
+                    _practise(policy, list(tallies.values()))
+                state["shared"] = first["shared"][:2] + policy.dump()[0][2:]
     return state
+
+
+def _practise(policy: Policy, tallies: list[Fields]) -> None:
+    """Fill in `own`, from as many plays as there were trials, each of which earns the joint mean.
+
+    An automaton can settle on the wrong arm by chance, so the best of a few attempts is taken.
+    """
+    rows = [[it["tries"], it["trials"], it["total"]] for it in tallies]
+    means = [total // trials for _, trials, total in rows]
+
+    def attempt() -> tuple[int, list[list[int]]]:
+        policy.load(None, rows)
+        earned = 0
+        for _ in range(min(sum(row[1] for row in rows), _MOST_PRACTICE)):
+            policy.credit(arm := policy.select(), means[arm])
+            earned += means[arm]
+        return earned, policy.dump()[1]
+
+    for tally, row in zip(tallies, max(attempt() for _ in range(_ATTEMPTS))[1], strict=True):
+        tally["own"] = row[3:]
 
 
 def _same_policy(one: Fields, other: Fields) -> bool:
@@ -169,7 +194,7 @@ def _choose_trials(name: str, sources: list[_Source], notes: list[str]) -> dict[
                 words = account_for(
                     tally.get("origins", []), trials, total, 0 if "origins" in tally else salt
                 )
-                source.runs[behaviour] = [Run(*words[at : at + RUN]) for at in range(0, len(words), RUN)]
+                source.runs[behaviour] = set(runs_in(words))
                 known = {key: tally[key] for key in ("code", "reward_code") if tally.get(key) is not None}
                 codes[behaviour] = known | codes.get(behaviour, {})
                 continue
@@ -182,53 +207,11 @@ def _choose_trials(name: str, sources: list[_Source], notes: list[str]) -> dict[
     return codes
 
 
-def _unite(behaviour: str, sources: list[_Source]) -> list[Run]:
-    """Of trials whose origins were let go, only those count that cannot be in another file."""
-    lists = [source.runs[behaviour] for source in sources]
-    folds = [run for runs in lists for run in runs if run.origin <= FOLDED]
-    united = [fold := max(folds, key=lambda run: run.trials)] if folds else []
-    for source, runs in zip(sources, lists, strict=True):
-        if folds and fold not in runs:
-            runs = runs[_folded_part(runs, fold) :]
-        before = sum(run.trials for run in united)
-        united = _joined(united + [run for run in runs if run.origin > COPIES])
-        source.new[behaviour] = sum(run.trials for run in united) - before
-    return max([united, *lists], key=lambda runs: sum(run.trials for run in runs))
-
-
-def _folded_part(runs: list[Run], fold: Run) -> int:
-    """How many of the first `runs` another file has folded into one."""
-    return next((at + 1 for at, run in enumerate(runs) if run.origin == FOLDED - fold.origin), 0)
-
-
-def _joined(runs: list[Run]) -> list[Run]:
-    """The same trials, each once, with the origins in their order."""
-    by_origin: dict[int, list[Run]] = defaultdict(list)
-    for run in runs:
-        by_origin[run.origin].append(run)
-    joined: list[Run] = []
-    for first, *rest in map(sorted, by_origin.values()):
-        joined.append(first)
-        for run in rest:
-            if run.count_before > joined[-1].count_after:
-                joined.append(run)
-            elif run.count_after > joined[-1].count_after:
-                joined[-1] = joined[-1]._replace(count_after=run.count_after, total_after=run.total_after)
-    return joined
-
-
-def _shortened(runs: list[Run]) -> list[Run]:
-    if len(runs) <= _MOST_RUNS:
-        return runs
-    old, kept = runs[: 1 - _MOST_RUNS], runs[1 - _MOST_RUNS :]
-    total = sum(run.total_after - run.total_before for run in old)
-    return [Run(FOLDED - max(0, old[-1].origin), 0, 0, sum(run.trials for run in old), total), *kept]
-
-
 def _learn_rules(name: str, state: Fields, sources: list[_Source], notes: list[str]) -> None:
     """Give `state` a Contextual that goes by a fair sample of all the sources' trials."""
     examples: dict[str, list[_Example]] = defaultdict(list)
-    for source in sources:
+    new = {name: list(count_new(it.runs.get(name, set()) for it in sources)) for name in state["behaviours"]}
+    for place, source in enumerate(sources):
         if not (_same_clues(source.state, state) and source.state["policy"] == state["policy"]):
             notes.append(
                 f"{source.name}, state {name!r}: its clues or policy differ, "
@@ -240,7 +223,7 @@ def _learn_rules(name: str, state: Fields, sources: list[_Source], notes: list[s
             seen = Counter(examples[behaviour])
             unseen = Counter(theirs) - seen
             likeliest = [*unseen.elements(), *(Counter(theirs) - unseen).elements()]
-            examples[behaviour] += likeliest[: source.new.get(behaviour, 0)]
+            examples[behaviour] += likeliest[: new[behaviour][place] if behaviour in new else 0]
     names = sorted(state["behaviours"], key=lambda behaviour: -len(examples[behaviour]))[:_MOST_ARMS]
     if not names:
         return

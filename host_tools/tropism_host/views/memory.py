@@ -50,7 +50,8 @@ def print_outcome(deed: str, states: States, backup: str | None, as_json: bool) 
 def print_merged(path: Path, merged: Merged, as_json: bool) -> None:
     print_notes(merged.notes)
     if as_json:
-        print_json(_summary(merged.states) | {"repeats": merged.repeats, "notes": merged.notes})
+        left_out = {"repeats": merged.repeats, "doubtful": merged.doubtful.total(), "notes": merged.notes}
+        print_json(_summary(merged.states) | left_out)
         return
     print_outcome(f"Wrote {path}", merged.states, None, as_json)
     if merged.repeats:

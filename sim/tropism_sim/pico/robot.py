@@ -8,6 +8,7 @@ from tropism_boards.chips import rp2040
 from tropism_host.files import read_text
 from tropism_host.project.build import build
 from tropism_host.project.policy_names import PolicyFactory
+from tropism_host.runs.memories import encode_for_a_board, parse
 from tropism_sim.board import make_arena
 from tropism_sim.pico.chip import Pico
 from tropism_sim.pico.images import find_or_download_image
@@ -42,7 +43,7 @@ class EmulatedRobot(SimulatedRobot):
             raise TropismError(
                 f"{chassis.name} cannot be emulated: that needs an RP2040 with its link on USB."
             )
-        files = build(program, board) | ({MEMORY: memory} if memory else {})
+        files = build(program, board) | ({MEMORY: encode_for_a_board(parse(memory))} if memory else {})
         if policy:
             _use_policy(policy, files)
         self._pico = Pico(files, scenario.image or find_or_download_image(), scenario.seed)
