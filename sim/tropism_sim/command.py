@@ -75,7 +75,7 @@ def run_sim(
         if page:
             write_page(history, page)
     if page and not as_json:
-        out.print(plain(f"The path, the choices and the estimates: {page.absolute()}"))
+        out.print(f"The path, the choices and the estimates: {page.absolute()}")
     return interrupted()
 
 
@@ -142,7 +142,7 @@ def _report(simulation: Simulation, history: History, seed: int, as_json: bool) 
         run |= {"seed": seed, "catches": arena.catches} | ({"pico": figures} if figures else {})
         print_json(history.summary() | run)
         return
-    out.print(plain(f"{name} in {arena.world.name}, seed {seed}, for {clock_text(history.duration_ms)}\n"))
+    out.print(f"{name} in {arena.world.name}, seed {seed}, for {clock_text(history.duration_ms)}\n")
     print_learned(history)
     if arena.world.predator:
         out.print(f"Times caught by a predator: {arena.catches}.")
@@ -152,7 +152,7 @@ def _report(simulation: Simulation, history: History, seed: int, as_json: bool) 
 
 def _say(text: str) -> None:
     with suppress(SystemExit):
-        err.print(plain(text))
+        err.print(text)
 
 
 def _refuse_shared_paths(scenario: Scenario, **outputs: str | Path | None) -> None:

@@ -13,6 +13,7 @@ from tropism_host.project.findings import Finding
 from tropism_host.project.loader import Loader
 from tropism_host.project.programs import blame
 from tropism_host.project.uses import used_names
+from tropism_sim.arena.world_file import DEFAULT_WORLD
 from tropism_sim.testing import simulate
 
 WHOLE_SECONDS = 15
@@ -22,7 +23,7 @@ _RAN_ALONE = "Mend it, unless that is only because it ran without its state's `w
 
 def rehearse(program: Path, board: str | Path) -> list[Finding]:
     """What shows as it runs. Raises ProgramError, with file and line, for a mistake that stops it."""
-    run = partial(simulate, program, board=board)
+    run = partial(simulate, program, world=DEFAULT_WORLD, board=board)
     states, findings = [], []
     # The check names a module that is missing, and only the board can say whether it has it.
     needs_a_board = NotSimulated | ModuleNotFoundError

@@ -1,15 +1,18 @@
 """What is to be simulated."""
 
 import math
+import re
 import zlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from tropism.errors import TropismError
 from tropism.state import State
 from tropism_boards.parts import Chassis
+from tropism_host.files import read_text
 from tropism_host.project.check import check_project
 from tropism_host.project.findings import Finding
 from tropism_sim.arena.world_file import DEFAULT_WORLD
@@ -19,6 +22,7 @@ MAX_MINUTES = 10_000
 
 PolicyMaker = Callable[..., Any]
 Edit = Callable[[list[State]], Sequence[State]]
+Board = TypeVar("Board")
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,22 @@ class Scenario:
         """What would go wrong on a robot, as far as reading the files tells."""
         board = None if isinstance(self.board, Chassis) else self.board
         return check_project(self.path, board) if self.path else []
+
+
+def setting(
+    program: Path | Sequence[State], world: str | Path | None, board: Board
+) -> tuple[str | Path, Board | str]:
+    """The world and the board. Without a world, they are those that the program asks for, as a lab does."""
+    if world is not None:
+        return world, board
+    asked: dict[str, str] = {}
+    if isinstance(program, Path):
+        with suppress(TropismError, OSError):  # Loading it will say what is wrong.
+            note = re.search(r"Simulate it with `(.*?)`", read_text(program))
+            for option, name in re.findall(r"--(world|board)[ =]+(.+?)\s*(?= --|$)", note[1] if note else ""):
+                beside = program.parent / name.strip("'\"")
+                asked[option] = str(beside) if beside.is_file() else beside.name
+    return asked.get("world", DEFAULT_WORLD), board or asked.get("board", board)
 
 
 def duration_ms(minutes: float) -> int:

@@ -194,7 +194,9 @@ class Simulation(ExitStack):
                 return events
             heard = client.to_send(arena.time_ms / 1000) + (self._hear_host(endpoint) if endpoint else b"")
             span_ms = robot.step_ms if self.after_step else min(end_ms, self._pose_due_ms) - arena.time_ms
-            said = robot.run(span_ms, heard)
+            was_at_prompt, said = robot.at_prompt, robot.run(span_ms, heard)
+            if was_at_prompt and not robot.at_prompt:
+                client.receive(b"\n", now)  # or the prompt's unfinished line would pass for a print
             if endpoint:
                 endpoint.send(said)
             events += (news := client.receive(said, now) if said else [])

@@ -15,9 +15,8 @@ from tropism_host import events
 from tropism_host.project.findings import Finding
 from tropism_host.project.policy_names import parse_policy
 from tropism_host.project.programs import find_program
-from tropism_sim.arena.world_file import DEFAULT_WORLD
 from tropism_sim.camera import Camera, Pose, Teacher, Travel
-from tropism_sim.scenario import Edit, PolicyMaker, Scenario
+from tropism_sim.scenario import Edit, PolicyMaker, Scenario, setting
 from tropism_sim.simulation import Simulation
 
 
@@ -72,7 +71,7 @@ class Result(Travel):
 def simulate(
     program: str | Path | Sequence[State] = "forager",
     *,
-    world: str | Path = DEFAULT_WORLD,
+    world: str | Path | None = None,
     minutes: float = 30,
     seed: int = 1,
     board: str | Path | Chassis | None = None,
@@ -96,7 +95,9 @@ def simulate(
     program = find_program(program) if isinstance(program, str | Path) else program
     policy = parse_policy(policy) if isinstance(policy, str) else policy
     memory, image = (Path(path) if path else None for path in (memory, image))
-    scenario = Scenario(program, world, board, seed, policy, edit, memory, on == "pico", image)
+    scenario = Scenario(
+        program, *setting(program, world, board), seed, policy, edit, memory, on == "pico", image
+    )
     result = Result(warnings=scenario.check())
 
     def note(event: events.AnyEvent) -> None:

@@ -1,5 +1,6 @@
 """The shipped labs. benchmarks/labs.py measures how well they learn."""
 
+import json
 import shlex
 from pathlib import Path
 
@@ -10,7 +11,13 @@ from tropism_host.cli import app
 from tropism_host.project.programs import SHIPPED
 from tropism_sim.testing import simulate
 
-LABS = ("line_follower", "wall_follower", "square", "light_seeker", "escape")
+LABS = {
+    "line_follower": "track",
+    "wall_follower": "corridor",
+    "square": "paper",
+    "light_seeker": "lamp",
+    "escape": "paper",
+}
 
 
 @pytest.fixture
@@ -25,16 +32,34 @@ def test_new_copies_a_short_lab_and_prints_the_command_that_runs_it(tropism, lab
     source = Path("my lab.py").read_text()
     assert source == (SHIPPED / f"{lab}.py").read_text()
     assert len(source.splitlines()) < 40
-    assert "--world" in command
-    ran = tropism(f"{command} --minutes 0.2 --no-page")
+    ran = tropism(command.replace("--watch", "--minutes 0.2 --no-page"))
     assert ran.exit_code == 0
+    assert ran.output.startswith(f"my lab in {LABS[lab]},")
     assert "warning" not in ran.output.lower()
 
 
 def test_new_takes_a_name_as_people_type_it_and_lists_the_names_for_any_other(tropism):
-    assert "--world track --board xrp" in tropism("new --from Line-Follower.py").output
+    tropism("new --from Line-Follower.py")
+    assert Path("program.py").read_text() == (SHIPPED / "line_follower.py").read_text()
     assert "line_follower, square" in str(tropism("new other --from maze").exception)
     assert not Path("other.py").exists()
+
+
+@pytest.mark.parametrize(
+    ("note", "options", "world", "board"),
+    [
+        ("--world track --board xrp", "", "track", "xrp"),
+        ("--board=pico --world 'my pen.toml'", "", "my pen", "pico"),
+        ("--world track --board xrp", "--board pico", "track", "pico"),
+        ("--world track --board xrp", "--world meadow", "meadow", "sim"),
+    ],
+)
+def test_a_program_names_its_world_and_board_unless_the_command_does(tropism, note, options, world, board):
+    Path("class").mkdir()
+    Path("class/my pen.toml").write_text("width_mm = 900\nheight_mm = 900")
+    Path("class/p.py").write_text(f"# Simulate it with `{note}`.\n" + (SHIPPED / "starter.py").read_text())
+    result = json.loads(tropism(f"sim class/p.py {options} --minutes 0.01 --no-page --json").stdout)
+    assert (result["world"], result["board"]) == (world, board)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import gc
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -26,7 +27,7 @@ def test_a_live_runs_history_is_whole_also_if_it_is_read_midway(monkeypatch, dis
     if disk_is_full:
         if not Path("/dev/full").exists():
             pytest.skip("needs /dev/full")
-        monkeypatch.setattr(spool, "TemporaryFile", lambda buffering: Path("/dev/full").open("r+b", 0))
+        monkeypatch.setattr(spool, "TemporaryFile", partial(open, "/dev/full", "r+b"))
     expected = History()
     with live_forager() as simulation:
         simulation.listeners.append(expected.add)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from tropism_host.views.terminal import out, plain
+from tropism_host.views.terminal import out
 
 app = Typer(no_args_is_help=True, help="Hand on or replace the key that a robot asks for over Bluetooth.")
 
@@ -22,7 +22,7 @@ def export(
     from tropism_host.link.keys import export_key
 
     export_key(name, file, overwrite)
-    out.print(plain(f"Wrote {file}. Whoever has it can drive {name}, so delete it once it is imported."))
+    out.print(f"Wrote {file}. Whoever has it can drive {name}, so delete it once it is imported.")
 
 
 @app.command("import")
@@ -51,4 +51,4 @@ def forget(name: Name) -> None:
     from tropism_host.link.keys import held_key, key_path
 
     key_path(held_key(name).name).unlink()
-    out.print(plain(f"This computer no longer holds the key of {name}."))
+    out.print(f"This computer no longer holds the key of {name}.")

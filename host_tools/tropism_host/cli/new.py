@@ -11,7 +11,7 @@ import typer
 
 from tropism.errors import TropismError
 from tropism_host.files import check_output, read_text, shipped_names, write_file
-from tropism_host.views.terminal import out, plain
+from tropism_host.views.terminal import out
 
 
 def new(
@@ -28,15 +28,13 @@ def new(
     name = re.sub("[- ]", "_", example.lower().removesuffix(".py"))
     if name not in names:
         raise TropismError(f"There is no program {example} to copy. Name one of: {', '.join(names)}.")
-    source = read_text(SHIPPED / f"{name}.py")
     if path.is_dir():
         path /= "program.py"
     elif path.suffix.lower() != ".py":
         path = path.with_name(path.name + ".py")
     path.parent.mkdir(parents=True, exist_ok=True)
     check_output(path, cure="Name another file: tropism new FILE.py")
-    write_file(path, source)
-    wanted = re.search("Simulate it with `(.*?)`", source)
-    command = ["tropism", "sim", str(path), *(wanted[1].split() if wanted else ())]
+    write_file(path, read_text(SHIPPED / f"{name}.py"))
+    command = ["tropism", "sim", str(path), "--watch"]
     typed = subprocess.list2cmdline(command) if os.name == "nt" else shlex.join(command)
-    out.print(plain(f"Wrote {path}. Try it with: {typed}"), soft_wrap=True)
+    out.print(f"Wrote {path}. Try it with: {typed}")

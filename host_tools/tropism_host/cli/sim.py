@@ -24,7 +24,13 @@ class Processor(StrEnum):
 def sim(
     program: Annotated[str, Argument(help="A program file, or a shipped one such as forager.")] = "forager",
     watch: Annotated[bool, Option("--watch", help="Watch and steer the run in a browser.")] = False,
-    world: Annotated[str, Option(help="A TOML file, or a shipped world such as meadow.")] = "paper",
+    world: Annotated[
+        str | None,
+        Option(
+            help="A TOML file, or a shipped world such as meadow.",
+            show_default="the one that the program names, or paper",
+        ),
+    ] = None,
     minutes: Annotated[
         float | None,
         Option(
@@ -76,13 +82,14 @@ def sim(
     from tropism_host.project.policy_names import parse_policy
     from tropism_host.project.programs import find_program
     from tropism_sim.command import run_sim
-    from tropism_sim.scenario import Scenario, duration_ms
+    from tropism_sim.scenario import Scenario, duration_ms, setting
 
     if minutes is not None:
         duration_ms(minutes)  # refused before anything is loaded
     with redirect_stdout(sys.stderr):  # A user's own policy may print as it loads.
         chosen = None if policy is None else parse_policy(policy)
-    scenario = Scenario(find_program(program), world, board, seed, chosen, None, memory, on_pico, image)
+    path = find_program(program)
+    scenario = Scenario(path, *setting(path, world, board), seed, chosen, None, memory, on_pico, image)
     ended_early = run_sim(
         scenario,
         watch=watch,

@@ -27,7 +27,7 @@ FIRST_TRIM_STEP = 8
 def check_robot(probe: Probe) -> None:
     _show_sensors(probe)
     if probe.problem:
-        out.print(plain(probe.problem))
+        out.print(probe.problem)
     if not _confirm("Next the wheels turn. Is the robot lifted, with both wheels free?"):
         out.print("No wheel was turned, and nothing was stored.")
         return

@@ -54,7 +54,7 @@ def flash_boards(flasher: "Flasher", port: str | None, every: bool, as_json: boo
         if not as_json:
             _report(outcome, flasher.program.stem)
         if every and outcome.error:
-            err.print(plain(f"{outcome.port}: failed. {outcome.error}"))
+            err.print(f"{outcome.port}: failed. {outcome.error}")
     if as_json:
         print_json({"program": str(flasher.program), "boards": [asdict(outcome) for outcome in outcomes]})
     if failed := [outcome for outcome in outcomes if outcome.error]:
@@ -216,4 +216,4 @@ def _report(outcome: Outcome, program: str) -> None:
         if outcome.bluetooth:
             lines.append(f"without the cable, its port is {outcome.bluetooth}")
     for line in lines:
-        out.print(plain(f"{outcome.port}: {line}"))
+        out.print(f"{outcome.port}: {line}")

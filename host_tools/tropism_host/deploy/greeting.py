@@ -1,12 +1,11 @@
 """Waiting for a robot that has just been reset."""
 
-import random
 import time
 from contextlib import closing
 
 from tropism.errors import TropismError
 from tropism_host.events import Hello
-from tropism_host.link.client import Client
+from tropism_host.link.client import Client, random_request
 from tropism_host.link.ports import find_again
 from tropism_host.link.serial_port import SerialPort
 
@@ -41,7 +40,7 @@ def await_greeting(port: str, serial_number: str | None) -> Hello:
 
 def _listen(line: SerialPort, deadline: float) -> Hello | None:
     """None if MicroPython's prompt answers instead."""
-    client, recent = Client(random.SystemRandom().randrange(1, 2**29)), b""
+    client, recent = Client(random_request()), b""
     while (now := time.monotonic()) < deadline:
         client.receive(data := line.read(), time.time())
         recent = (recent + data)[-len(PROMPT) :]

@@ -15,7 +15,7 @@ from tropism_host.files import read_text
 from tropism_host.project.board_files import PROFILES, profile_module
 from tropism_host.project.compiler import SOURCE, adapt
 from tropism_host.project.imports import OWN_BOARD
-from tropism_host.views.terminal import err, plain
+from tropism_host.views.terminal import err
 
 # The profiles of the boards that say what they are.
 MACHINES = {"SparkFun XRP Controller": "xrp", "Cytron NanoXRP": "nano-xrp"}
@@ -69,7 +69,7 @@ def _ask(device: Device) -> str:
         raise TropismError(
             f"{unknown}\nName it once with --board: {', '.join(PROFILES)}, or a file of your own."
         )
-    err.print(plain(unknown))
+    err.print(unknown)
     answer = ""
     while not answer:
         answer = Prompt.ask(Text(f"Which is it: {', '.join(PROFILES)}, or a board file"), console=err).strip()

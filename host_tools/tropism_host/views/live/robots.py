@@ -8,7 +8,7 @@ from tropism_host.link.waiting import wait_until
 from tropism_host.views.live.feed import Feed
 from tropism_host.views.live.server import serve
 from tropism_host.views.live.viewer import Show
-from tropism_host.views.terminal import err, plain
+from tropism_host.views.terminal import err
 
 _LAST_WORD_S = 1
 
@@ -23,7 +23,7 @@ class LivePage:
             session.listeners.append(feed.observe)
 
     def say(self, text: str) -> None:
-        err.print(plain(text))
+        err.print(text)
         if len(self._feeds) == 1:
             next(iter(self._feeds.values())).say(text)
 
@@ -41,7 +41,7 @@ class LivePage:
     def finish(self) -> None:
         for feed in self._feeds.values():
             if feed.history.running:
-                err.print(plain(f"The robot on {feed.name} was running when last seen."))
+                err.print(f"The robot on {feed.name} was running when last seen.")
 
     def _lags(self, session: Session) -> bool:
         return self._feeds[session].history.running != session.running

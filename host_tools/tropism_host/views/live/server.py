@@ -18,7 +18,7 @@ from aiohttp.typedefs import Handler
 from tropism_host.views.live.orders import Order
 from tropism_host.views.live.viewer import Show, Viewer
 from tropism_host.views.page.document import asset, document
-from tropism_host.views.terminal import err, plain
+from tropism_host.views.terminal import err
 
 _FRAME_S = 0.05
 _FAREWELL_S = 1
@@ -124,5 +124,5 @@ class _Server:
         except ConnectionError:
             pass
         except Exception:
-            err.print(plain(f"The page could not be updated.\n{traceback.format_exc()}"))
+            err.print(f"The page could not be updated.\n{traceback.format_exc()}")
         await page.close()

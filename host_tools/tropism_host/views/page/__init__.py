@@ -3,9 +3,8 @@
 from pathlib import Path
 from xml.etree.ElementTree import tostring
 
-from tropism_host.files import check_output, write_file
+from tropism_host.files import check_output, starts_with, write_file
 from tropism_host.runs.history import History
-from tropism_host.runs.recording import starts_with
 from tropism_host.views.page.colours import choose_colours
 from tropism_host.views.page.document import document
 from tropism_host.views.page.markup import tag
