@@ -1,16 +1,24 @@
-"""Makes the manual's pictures of the two pages, in docs/images.
+"""Makes the manual's pictures of the monitor and the two pages, in docs/images.
 
 uv run python benchmarks/pictures.py
 """
 
+import asyncio
+import re
 import subprocess
 import sys
 import tempfile
 from io import BytesIO
 from pathlib import Path
+from types import SimpleNamespace
 
 from PIL import Image
 from playwright.sync_api import Browser, Page, expect
+
+from tropism_host.project.programs import find_program
+from tropism_host.views.monitor.app import Monitor
+from tropism_sim.scenario import Scenario
+from tropism_sim.simulation import Simulation
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from browser import Watched, launch
@@ -58,7 +66,33 @@ def report(browser: Browser, folder: str) -> None:
     screenshot(page).quantize(256, Image.Quantize.MAXCOVERAGE).save(IMAGES / "report.png", optimize=True)
 
 
+async def monitor_svg() -> str:
+    """The real screen, given a simulated robot's events."""
+    app = Monitor(SimpleNamespace(port="/tmp/robot", trouble=None))
+    with Simulation(Scenario(find_program("forager"))) as simulation:
+        simulation.listeners.append(app.observe)
+        simulation.boot()
+        simulation.obey(simulation.client.start())
+        while simulation.history.robot_ms < 8 * 60_000 + 2000:
+            simulation.advance(1000)
+    async with app.run_test(size=(100, 30)) as pilot:
+        await pilot.pause(0.3)
+        await pilot.press(*["down"] * 4)
+        await pilot.pause(0.5)
+        # Its own font is on the web.
+        svg = re.sub(r"@font-face \{.*?\}", "", app.export_screenshot(title="tropism monitor"), flags=re.S)
+    return svg.replace("Fira Code", "DejaVu Sans Mono")
+
+
+def monitor(browser: Browser, svg: str) -> None:
+    page = browser.new_page(viewport={"width": 1100, "height": 700})
+    page.set_content(f'<body style="margin: 0; background: #292929">{svg}')
+    screenshot(page).quantize(128).save(IMAGES / "monitor.png", optimize=True)
+
+
 if __name__ == "__main__":
+    screen = asyncio.run(monitor_svg())
     with tempfile.TemporaryDirectory() as folder, launch() as browser:
+        monitor(browser, screen)
         report(browser, folder)
         learning(browser, folder)

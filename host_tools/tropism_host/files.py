@@ -19,16 +19,19 @@ def shipped_names(folder: Path, suffix: str) -> list[str]:
     return sorted(path.stem for path in folder.glob(f"[!_]*{suffix}"))
 
 
+def own_file(name: str | Path, suffix: str) -> Path | None:
+    """The file that the user means, who may write ~ and leave out the suffix."""
+    path = Path(name).expanduser()
+    return next((it for it in (path, Path(f"{path}{suffix}")) if it.is_file()), None)
+
+
 def find_file(name_or_path: str | Path, kind: str, folder: Path, suffix: str) -> Path:
     """The user's own file, or else the one of that name among those shipped in `folder`."""
-    path = Path(name_or_path).expanduser()
-    names = shipped_names(folder, suffix)
-    if path.is_file():
+    names, name = shipped_names(folder, suffix), str(name_or_path).lower()
+    if path := own_file(name_or_path, "" if name in names else suffix):
         return path
-    if (name := str(name_or_path).lower()) in names:
+    if name in names:
         return folder / (name + suffix)
-    if (completed := Path(f"{path}{suffix}")).is_file():
-        return completed
     raise TropismError(
         f"There is no {kind} {name_or_path}. Name a {suffix} file, or one of: {', '.join(names)}."
     )

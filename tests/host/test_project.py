@@ -11,8 +11,10 @@ from interpreters import write_folder
 from stand_ins import LASER, LASER_BOARD
 from tropism.errors import ProgramError
 from tropism_host.deploy.device import open_device
+from tropism_host.project.board_files import find_board
 from tropism_host.project.build import build, in_library
 from tropism_host.project.check import check_project
+from tropism_host.project.imports import Project
 from tropism_host.project.programs import find_program
 from tropism_sim.rehearsal import rehearse
 from tropism_sim.testing import simulate
@@ -233,3 +235,15 @@ def test_fingerprints_follow_the_other_files(folder):
     assert build(path, "pico")["fingerprints.json"] == before
     folder({"moves.py": GO.replace("50, 50", "50, 60")})
     assert build(path, "pico")["fingerprints.json"] != before
+
+
+def test_a_board_file_is_found_as_a_program_is(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "mine.py").touch()
+    assert find_board("~/mine") == find_program("~/mine") == tmp_path / "mine.py"
+
+
+def test_a_pasted_no_break_space_is_named_with_its_cure(tmp_path):
+    (tmp_path / "pasted.py").write_text("STATES =\N{NO-BREAK SPACE}[]\n", encoding="utf-8")
+    with pytest.raises(ProgramError, match=r"line 1: .*U\+00A0. It may look like a space"):
+        Project(tmp_path / "pasted.py")

@@ -124,6 +124,13 @@ def test_a_killed_recorder_loses_nothing_even_after_events_stop(run, tmp_path):
     assert source.ending.startswith("killed.mcap was cut short at 0:3")
 
 
+def test_two_recordings_joined_into_one_file_do_not_pass_for_the_first(run, tmp_path):
+    path = record(run, tmp_path / "run.mcap")
+    path.write_bytes(path.read_bytes() * 2)
+    found, source = read(path)
+    assert (found, source.damaged) == (run, True)
+
+
 @pytest.mark.parametrize("finished", [False, True])
 def test_a_cut_at_any_byte_gives_the_start_and_says_so(run, tmp_path, monkeypatch, finished):
     monkeypatch.setattr(mcap_file, "_CHUNK_BYTES", 1)

@@ -152,7 +152,7 @@ def test_a_heading_among_bare_rewards_on_a_pipe_shifts_none(tmp_path, text):
         until(lambda: served.runtime.running or process.poll() is not None)
         served.runtime.learners[0].state.trial_ms = 400
         assert process.wait(60) == 1
-        assert "is no reward: write skip" in process.stderr.read()
+        assert "day'): if it is a trial" in process.stderr.read()
     assert credited(entries) == {}
 
 

@@ -58,7 +58,8 @@ def parse_key(text: str | bytes, source: object) -> Key:
     try:
         return msgspec.json.decode(text, type=Key)
     except msgspec.DecodeError:  # whose message may quote the key
-        raise NoKey(f"{source} is not a key file of this Tropism. `tropism key export` writes one.") from None
+        cure = "Copy the file from `tropism key export` just as it is"
+        raise NoKey(f"{source} is not a key file of this Tropism, or it was edited. {cure}.") from None
 
 
 def read_key(path: Path) -> Key:

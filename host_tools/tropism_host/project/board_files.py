@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tropism.errors import ProgramError, TropismError
 from tropism_boards.parts import Chassis
+from tropism_host.files import own_file
 from tropism_host.project.imports import OWN_BOARD
 from tropism_host.project.loader import Loader
 from tropism_host.project.wiring import BoardError, check_chassis
@@ -22,12 +23,12 @@ def find_board(name_or_path: str | Path) -> Path:
     """The file that describes a board."""
     if module := profile_module(name_or_path):
         return Path(str(importlib.import_module(module).__file__))
-    if not Path(name_or_path).is_file():
+    if not (path := own_file(name_or_path, ".py")):
         raise TropismError(
             f"There is no board '{name_or_path}'. Choose {', '.join(PROFILES)}, "
             "or give the path of a .py file that defines BOARD."
         )
-    return Path(name_or_path)
+    return path
 
 
 def own_board_file(name_or_path: str | Path | None) -> Path | None:

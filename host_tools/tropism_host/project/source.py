@@ -15,6 +15,7 @@ from tropism_host.project.findings import Finding
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 # MicroPython's compiler knows these without an import.
 COMPILER_NAMES = frozenset({"const", "micropython", "ptr", "ptr8", "ptr16", "ptr32", "uint"})
+_PASTED = ". It may look like a space, and comes of pasting from a web page. Type the line again."
 _OURS = ("tropism", "tropism_boards", "tropism_host", "tropism_sim")
 _ABOUT_THE_PLATFORM = {"implementation", "platform", "uname", "hasattr", "version_info", "TYPE_CHECKING"}
 
@@ -29,7 +30,8 @@ class Source:
             self.tree = ast.parse(self.text, path)
         except SyntaxError as error:
             kind = type(error).__name__
-            raise ProgramError(f"{path}, line {error.lineno or 1}: {kind}: {error.msg}") from error
+            cure = _PASTED if "non-printable" in error.msg else ""
+            raise ProgramError(f"{path}, line {error.lineno or 1}: {kind}: {error.msg}{cure}") from error
         except (ValueError, RecursionError, MemoryError) as error:
             raise ProgramError(f"{path} cannot be read as Python ({error}).") from error
         self.parents = {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}

@@ -65,7 +65,7 @@ class Sheet:
             elif not begun and _JSON_DOCUMENT.match(line):
                 raise self._error("this is one JSON document; write JSON Lines, an object a line")
             elif (row := self._row(line)).is_prose and not begun and row.line < _MAX_TITLE_LINES:
-                title, gap = (row.line, line), _heading(row)
+                title, gap = (row.line, line), _heading(row, line)
             else:
                 self._check_title(*title)
                 row.gap = None if line.startswith("{") else gap or row.gap
@@ -98,7 +98,7 @@ class Sheet:
                 text = self._in_table(row, line) if len(self._names) > 1 else self._alone(row, line)
             row.is_prose &= not is_amount(text)
             if text and not is_amount(text.translate(_MISTYPED_DIGITS)) and not is_amount(text):
-                row.gap = _heading(row)
+                row.gap = _heading(row, text)
             if text.lower() != "skip" and not (self._answers and text == "null"):
                 value_of(text)
                 row.reward = text
@@ -114,7 +114,7 @@ class Sheet:
         row.trial = next(filter(TRIAL_ID.fullmatch, cells), None)
         row.is_prose |= row.trial is None and not all(map(is_amount, cells))
         if len(others := [cell for cell in cells if cell != row.trial]) > 1:
-            row.gap = _heading(row) if row.is_prose else None
+            row.gap = _heading(row, line) if row.is_prose else None
             cure = "write decimals with a point, or start with a header that has a column reward"
             raise Unusable(f"{quoted(line)} is not one number; {cure}")
         return "".join(others)
@@ -158,8 +158,9 @@ class Sheet:
         return rewards[0]
 
 
-def _heading(row: Row) -> str:
-    return f"line {row.line} is no reward: write skip if it is a trial, or put it above a header `reward`"
+def _heading(row: Row, text: str) -> str:
+    cure = "if it is a trial, write a plain number or skip; or else put it above a header `reward`"
+    return f"line {row.line} is no reward ({quoted(text)}): {cure}"
 
 
 def _key(name: str) -> str:

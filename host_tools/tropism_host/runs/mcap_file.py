@@ -41,6 +41,8 @@ def read_records(file: BufferedReader) -> Iterator[object]:
         if _is_torn_end(file, start):
             raise EOFError from error
         raise ValueError(error) from error
+    if file.read(len(MCAP0_MAGIC)) == MCAP0_MAGIC:
+        raise ValueError("a second file is joined on")
 
 
 def _is_torn_end(file: BufferedReader, start: int) -> bool:
