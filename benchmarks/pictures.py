@@ -76,8 +76,6 @@ async def monitor_svg() -> str:
         while simulation.history.robot_ms < 8 * 60_000 + 2000:
             simulation.advance(1000)
     async with app.run_test(size=(100, 30)) as pilot:
-        await pilot.pause(0.3)
-        await pilot.press(*["down"] * 4)
         await pilot.pause(0.5)
         # Its own font is on the web.
         svg = re.sub(r"@font-face \{.*?\}", "", app.export_screenshot(title="tropism monitor"), flags=re.S)

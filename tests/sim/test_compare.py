@@ -107,3 +107,8 @@ def test_a_leader_is_told_from_only_those_that_it_clearly_beats():
     luck, noise = np.array([1.0, 5, 9, 3]), np.array([0.3, -0.3, 0.3, -0.2])
     leader, close = judged(luck, luck, luck + 1, luck + 1 + noise).leader("fixed")
     assert [it.contender.name for it in (leader, *close)] == ["wander", "cruise"]
+
+
+def test_a_lab_is_compared_in_the_world_and_on_the_board_that_it_names():
+    plan = plan_comparison("line_follower")
+    assert (plan.world.stem, plan.board.stem) == ("track", "xrp")

@@ -15,7 +15,10 @@ MAX_SEEDS = 10_000
 def compare(
     context: Context,
     program: Annotated[str, Argument(help="A program file, or a shipped program.")] = "forager",
-    world: Annotated[str, Option(help="A TOML file, or the name of a shipped world.")] = "paper",
+    world: Annotated[
+        str | None,
+        Option(help="A TOML file, or a shipped world.", show_default="the program's own, or paper"),
+    ] = None,
     policy: Annotated[
         list[str] | None,
         Option(

@@ -25,7 +25,6 @@ from mcap.writer import MCAP0_MAGIC, Writer
 from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Choice, Control, Event, Hello, Score, Sense, Stats, Trial
 from tropism_host.files import check_replaceable, is_stream, write_file
-from tropism_host.files import starts_with as starts_with
 from tropism_host.runs.history import History
 from tropism_host.runs.mcap_file import LIBRARY, compact, read_records
 from tropism_host.runs.messages import from_message, number_fields, schema_of, to_message

@@ -18,10 +18,10 @@ from tropism_host.project.board_files import find_board
 from tropism_host.project.loader import Loader
 from tropism_host.project.programs import find_program
 from tropism_host.runs.stats import RISK, Curve, Estimate, Floats, estimate, ratio
-from tropism_sim.arena.world_file import DEFAULT_WORLD, SHIPPED
+from tropism_sim.arena.world_file import SHIPPED
 from tropism_sim.experiments.contenders import Contender, choose_state, contenders_for, find_contender
 from tropism_sim.experiments.parallel import in_parallel
-from tropism_sim.scenario import Scenario, duration_ms
+from tropism_sim.scenario import Scenario, duration_ms, setting
 from tropism_sim.simulation import Simulation
 from tropism_sim.testing import simulate
 
@@ -108,7 +108,7 @@ class Comparison:
 def plan_comparison(
     program: str | Path = "forager",
     *,
-    world: str | Path = DEFAULT_WORLD,
+    world: str | Path | None = None,
     policies: Sequence[str] = (),
     seeds: range = range(1, 11),
     minutes: float = 30,
@@ -121,8 +121,9 @@ def plan_comparison(
         raise TropismError(f"A confidence interval needs at least 2 seeds, not {len(seeds)}.")
     duration_ms(minutes)
     path = find_program(program).absolute()
+    world, robot = setting(path, world, board)
     world = find_file(world, "world", SHIPPED, ".toml").absolute()
-    board = None if board is None else find_board(board).absolute()
+    board = find_board(robot).absolute() if isinstance(robot, str | Path) else None
     scenario = Scenario(path, world, board, seeds[-1])
     warnings = [str(finding) for finding in scenario.check()]
     with Simulation(scenario):

@@ -241,7 +241,7 @@ class Monitor(App[None]):
             if self._rows:
                 name, behaviour = self._rows[self._cursor]
                 state, plot = history.states[name], self._panels["plot"]
-                self._conclude(state, behaviour)
+                self._conclude(state, behaviour if width < panels.WIDE else None)
                 self._put("plot", panels.plot(state, *plot.size))
                 if (title := panels.plot_title(state)) != self._title:
                     plot.border_title = self._title = title

@@ -9,7 +9,7 @@ from tropism_host.views.learned import conclusions
 from tropism_host.views.wording import counted, how_text, number_text, one_line, result_text
 
 _SILENT_S = 2
-_WIDE = 68  # a table of this width has room for the intervals
+WIDE = 68  # a table of this width has room for the intervals
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _COLOURS = ("#56b4e9", "#e69f00", "#2fbf8f", "#f0e442", "#cc79a7", "#f0743a", "#a0a0ff", "#c8c8c8")
 
@@ -64,7 +64,7 @@ def control(history: History, held: dict[str, bool]) -> Text:
 
 
 def columns(width: int, trials: str, mean: str, interval: str, estimate: str, bonus: str) -> str:
-    return f"{trials:>7}{mean:>7}{interval.rjust(16) if width >= _WIDE else ''}{estimate:>9}{bonus:>7}"
+    return f"{trials:>7}{mean:>7}{interval.rjust(16) if width >= WIDE else ''}{estimate:>9}{bonus:>7}"
 
 
 def headings(width: int) -> Text:
