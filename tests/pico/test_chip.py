@@ -139,14 +139,26 @@ def test_an_i2c_device_is_its_registers(boot_pico):
     assert (said, registers[16:18]) == ("b'\\x0fab\\x12'\nb'A'\n", b"ab")
 
 
-@pytest.mark.parametrize(("back_after_ms", "hangs"), [(10, False), (100, True)])
-def test_a_plain_print_hangs_while_the_cable_is_out(boot_pico, back_after_ms, hangs):
+@pytest.mark.parametrize("hangs", [False, True])
+def test_a_plain_print_hangs_while_the_cable_is_out(boot_pico, hangs):
     main = (
         "import time, machine\ntime.sleep_ms(90)\nprint('x' * 600)\nmachine.Pin(5, machine.Pin.OUT, value=1)"
     )
     pico = boot_pico({"main.py": main.encode()})
     pico.usb.unplug()
-    pico.run(back_after_ms)
-    pico.usb.plug_in()
-    pico.run(120 - back_after_ms)
+    pico.run(10)
+    if not hangs:
+        pico.usb.plug_in()
+    pico.run(200)
     assert (pico.level(5), pico.read().count(b"x")) == ((False, 0) if hangs else (True, 600))
+
+
+def test_usb_output_never_stalls_whenever_in_a_frame_it_is_written(boot_pico):
+    script = """
+import machine, sys, time
+for us in range(600, 1300, 7):
+    machine.mem32[0x50110048]
+    sys.stdout.buffer.write(b"x" * 96)
+    time.sleep_us(us)
+"""
+    assert boot_pico().execute(script, 500) == "x" * 9600

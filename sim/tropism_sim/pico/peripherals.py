@@ -178,7 +178,6 @@ class UsbHost:
     """The computer at the other end of the cable. It is quiet when idle, and can stop reading."""
 
     SUSPEND_NANOS = 3e6
-    COUNTED_FRAMES = 32
 
     def __init__(self, mcu: RP2040) -> None:
         self.received = bytearray()
@@ -192,8 +191,6 @@ class UsbHost:
         self._unacknowledged = False
         self._plugged = True
         self._clock = mcu.clock
-        self._frames_left = 0
-        self._frame_read_at = 0.0
         self._frame = mcu.clock.create_alarm(self._signal_frame)
         self._suspension = mcu.clock.create_alarm(self._suspend)
         self._read_register, self._write_register = controller.read_uint32, controller.write_uint32
@@ -203,7 +200,6 @@ class UsbHost:
         self._answer_read = controller.on_endpoint_read
         self._acknowledge = controller._indicate_buffer_ready
         cdc.on_serial_data = self._on_data
-        cdc.on_device_connected = self._count_frames
         controller.on_endpoint_read = self._on_read
         controller.on_reset = self._on_reset
         controller._indicate_buffer_ready = self._on_transfer  # type: ignore[method-assign]
@@ -224,6 +220,7 @@ class UsbHost:
         self._suspension.cancel()
         self._on_reset()
         self._controller.reset_device()
+        self._await_frame()
 
     def exchange(self) -> None:
         """Catch up with what was queued or changed since the last call."""
@@ -231,7 +228,6 @@ class UsbHost:
             return
         if self._cdc.dtr != self.port_open:
             self._cdc.set_control_lines(dtr=self.port_open, rts=self.port_open)
-            self._count_frames()
         if self._unacknowledged and self._listening:
             self._unacknowledged = False
             self._on_data(b"")
@@ -242,17 +238,16 @@ class UsbHost:
     def _listening(self) -> bool:
         return self._plugged and self.port_open and self.reading
 
-    def _count_frames(self) -> None:
-        """MicroPython sends what it has kept some frames after a port opens. Later ones interrupt nothing."""
-        self._frames_left = self.COUNTED_FRAMES
-        self._frame.schedule(1e6)
+    def _await_frame(self) -> None:
+        """A frame begins every millisecond, but costs time here only while the board wants its interrupt."""
+        if self._plugged and self._controller._int_enable & usb.INTR_DEV_SOF:
+            self._frame.schedule(1e6 - self._clock.nanos % 1e6)
 
     def _signal_frame(self) -> None:
-        self._frames_left -= 1
-        if self._frames_left and self._plugged:
+        if self._plugged:
             self._controller._int_raw |= usb.INTR_DEV_SOF
             self._controller.check_interrupts()
-            self._frame.schedule(1e6)
+        self._await_frame()
 
     def _suspend(self) -> None:
         self._controller._sie_status |= usb.SIE_SUSPENDED
@@ -260,7 +255,6 @@ class UsbHost:
 
     def _read(self, offset: int) -> int:
         if offset == usb.SOF_RD:
-            self._frame_read_at = self._clock.nanos
             if self._plugged:
                 self._controller._sof_frame_number = int(self._clock.nanos // 1e6)
             self._controller._int_raw &= ~usb.INTR_DEV_SOF
@@ -270,14 +264,11 @@ class UsbHost:
     def _write(self, offset: int, value: int) -> None:
         if offset == usb.SIE_STATUS:
             self._controller._sie_status &= ~(self._controller.raw_write_value & usb.SIE_SUSPENDED)
-        elif offset == usb.INTE and value & usb.INTR_DEV_SOF and self._frames_left <= 1:
-            # For erratum E15, TinyUSB holds back a packet that comes late in a frame until the next begins.
-            if 0.75e6 < (late := self._clock.nanos - self._frame_read_at) < 1e6:
-                self._frames_left = 2
-                self._frame.schedule(1e6 - late)
         elif offset == usb.MAIN_CTRL and not self._plugged:
             return
         self._write_register(offset, value)
+        if offset == usb.INTE:
+            self._await_frame()
 
     def _send_packet(self) -> None:
         # rp2040py would answer with an empty packet every 10 us, and the interrupts triple every timing.
