@@ -1,6 +1,7 @@
 """What a board's main.py calls."""
 
 import gc
+import sys
 
 
 def launch(board_module: str, uses: "tuple[str, ...] | None" = None) -> None:
@@ -9,7 +10,9 @@ def launch(board_module: str, uses: "tuple[str, ...] | None" = None) -> None:
     `uses` names the sensors and outputs that the program may use. None stands for all.
     """
     # Without collections on the way, what is kept would be strewn over the heap, and leave no large piece.
-    gc.threshold(16384)
+    gc.threshold(49152)
+    for name in ("binascii", "json", "machine", "os", "time"):
+        sys.modules[name] = __import__(name)  # or each import would look for a file of that name first
     from tropism.drivers.loop import run
     from tropism_boards.startup import prepare
     from tropism_boards.unloading import unload

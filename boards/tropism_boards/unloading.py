@@ -7,6 +7,7 @@ ONLY_FOR_STARTING = (
     "tropism.startup",
     "tropism.policies._loading",
     "tropism.policies._parameters",
+    "tropism.storage.slots",
 )
 # The robot has all the objects that it needs of these modules' public classes, so their constructors can go.
 # So can their entries in sys.modules: many of those overflow the collector's stack, which doubles its time.
@@ -22,28 +23,32 @@ MADE_ONCE = (
     "tropism.runtime",
     "tropism.storage.fault",
     "tropism.storage.memory",
-    "tropism.storage.slots",
 )
 _KEPT = ("tropism.drivers", "tropism.drivers.loop")  # for `last_runtime`
 
 
 def unload(board_module: str, has_radio: bool) -> None:
-    # Each connection over the radio gets a link of its own.
-    for module in set(_loaded(MADE_ONCE)) - set(_loaded(("tropism.link",) if has_radio else ())):
-        for name, value in sys.modules[module].__dict__.items():
-            is_own = type(value) is type and getattr(value, "__module__", None) == module
-            if is_own and name[0] != "_" and "__init__" in value.__dict__:
-                del value.__init__
     # MicroPython loads `rp2` as it boots. A module that has imported it since then keeps it.
     __import__("__main__").__dict__.pop("rp2", None)
-    for name in _loaded(ONLY_FOR_STARTING + MADE_ONCE + (board_module, "rp2")):
-        del sys.modules[name]
-        package, _, module = name.rpartition(".")
+    for name in sorted(sys.modules, reverse=True):  # so that each package comes after its modules
+        is_made_once = _is_in(name, MADE_ONCE)
+        if name in _KEPT or not (is_made_once or _is_in(name, ONLY_FOR_STARTING + (board_module, "rp2"))):
+            continue
+        module = sys.modules.pop(name)
+        package, _, child = name.rpartition(".")
         if package:
-            delattr(sys.modules[package], module)
+            delattr(sys.modules[package], child)
+        # Each connection over the radio gets a link of its own.
+        if is_made_once and not (has_radio and name.startswith("tropism.link")):
+            for title, value in module.__dict__.items():
+                is_own = type(value) is type and getattr(value, "__module__", None) == name
+                if is_own and not title.startswith("_") and "__init__" in value.__dict__:
+                    value.__init__ = None  # after `del`, MicroPython would still point to it
 
 
-def _loaded(modules: "tuple[str, ...]") -> "list[str]":
-    """Those of these modules and of their submodules that are loaded, with each package last."""
-    names = [name for name in sorted(sys.modules, reverse=True) if name not in _KEPT]
-    return [name for name in names if any((name + ".").startswith(top + ".") for top in modules)]
+def _is_in(name: str, packages: "tuple[str, ...]") -> bool:
+    """It makes no string, since MicroPython compares each new one with every name that it knows."""
+    for package in packages:
+        if name.startswith(package) and (name == package or name.startswith(".", len(package))):
+            return True
+    return False

@@ -6,7 +6,6 @@ from binascii import unhexlify
 
 from machine import WDT, reset
 
-from tropism.link.upload import Upload
 from tropism.link.wireless import Wireless
 from tropism.native import const
 from tropism.storage.slots import Slots
@@ -27,6 +26,7 @@ _LOADING_MS = const(8000)
 class WirelessStart:
     def __init__(self, key_file: str, slots_folder: str) -> None:
         self._key_file = key_file
+        self._slots_folder = slots_folder
         self._slots = Slots(slots_folder)
 
     def find_program(self, uses: "tuple[str, ...] | None") -> "tuple[str, tuple[str, ...] | None]":
@@ -61,9 +61,9 @@ class WirelessStart:
 
             with open(self._key_file) as file:
                 kept = json.load(file)
-            upload = Upload(runtime, self._slots, kept["base"], reset)
+            uploading = self._slots_folder, kept["base"], reset
             radio = Ble(kept["name"])
-            runtime.wireless = Wireless(runtime, runtime.link, radio, unhexlify(kept["key"]), upload.answer)
+            runtime.wireless = Wireless(runtime, runtime.link, radio, unhexlify(kept["key"]), uploading)
         except Exception as error:
             # Another error's message could quote the key.
             cause = repr(error) if isinstance(error, (OSError, ImportError)) else type(error).__name__

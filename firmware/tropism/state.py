@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from tropism.bot import Bot
-    from tropism.interfaces import Behaviour, Clue
+    from tropism.interfaces import Behaviour, Clue, Steps
 
 HOST = "host"
 """As `reward=`: the rewards come over the link."""
@@ -73,3 +73,12 @@ class State:
         arguments = dict(self.__dict__)
         arguments.update(changes)
         return State(**arguments)
+
+
+def called_late(behaviour: "Behaviour") -> "Behaviour":
+    """Behaviours are called ahead of time, when a lambda that reads a sensor would get an old value."""
+
+    def late(bot: "Bot") -> "Steps":
+        yield from behaviour(bot)
+
+    return late

@@ -15,7 +15,6 @@ import bluetooth
 from tropism.errors import TropismError
 from tropism.link.upload import Upload
 from tropism.link.wireless import UPLOAD_MARK
-from tropism.storage.slots import Slots
 from tropism_boards import calibration
 from tropism_host.deploy.upload import upload
 
@@ -85,7 +84,7 @@ class Robot:
             self.runtime, _ = prepare("tropism_boards.pico_w")
         except Reset:
             return self.boot()
-        self._upload = Upload(self.runtime, Slots(str(self.data / "programs")), "base", self._reset)
+        self._upload = Upload(self.runtime, str(self.data / "programs"), "base", self._reset)
         return self.runtime.learners[0].name
 
     def forget_modules(self):

@@ -13,19 +13,19 @@ from tropism.rng import Random
 KEY = bytes(range(32))
 
 
-def switch_radio_on(runtime, name="rover", key=KEY, upload=None):
+def switch_radio_on(runtime, name="rover", key=KEY):
     radio = Ble(name)
     if not hasattr(os, "urandom"):  # the WebAssembly port
         random = Random(1)
         radio.noise = lambda size: bytes([random.below(256) for _ in range(size)])
-    runtime.wireless = Wireless(runtime, runtime.link, radio, key, upload)
+    runtime.wireless = Wireless(runtime, runtime.link, radio, key, ("programs", "", None))
     return bluetooth.BLE.newest
 
 
 class Aerial(Bench):
-    def __init__(self, states, upload=None, **options):
+    def __init__(self, states, **options):
         super().__init__(states, started=False, **options)
-        self.ble = switch_radio_on(self.runtime, upload=upload)
+        self.ble = switch_radio_on(self.runtime)
         self.board.port.room = 0
         self.heard = b""
         self.confirming = True
@@ -69,7 +69,7 @@ class Aerial(Bench):
         """Returns the robot's answer to the proof: empty if it is the robot's own proof."""
         self.connect(mtu)
         own = challenge(bytes(16))
-        self.write(own + b"\n")
+        self.write(b"\n" + own + b"\n")
         self.seal = Seal(key, own, self.next_line(), False)
         self.proof = self.seal.wrap(b"")
         self.write(self.proof)

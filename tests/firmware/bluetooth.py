@@ -28,9 +28,9 @@ class BLE:
         self._work()
         self._active = on
 
-    def config(self, mtu):
+    def config(self, mtu, gap_name):
         assert self._active
-        self._best_mtu = mtu
+        self._best_mtu, self.name = mtu, gap_name
 
     def irq(self, handler):
         self._handler = handler

@@ -56,15 +56,23 @@ def test_a_stranger_neither_starts_nor_stops_it_and_has_one_try():
         if running:
             robot.runtime.start("button")
         robot.connect()
-        robot.write(
-            wire.encode(robot.boot, ("stop" if running else "start", 1)) + challenge(bytes(16)) + b"\n"
-        )
+        order = wire.encode(robot.boot, ("stop" if running else "start", 1))
+        robot.write(order + 2 * (challenge(bytes(16)) + b"\n" + order))
         robot.tick(253)
-        assert (robot.heard, robot.ble.handle) == (b"no\n", None)
+        assert (robot.heard.split(b"\n")[1:], robot.ble.handle) == ([b"no", b""], None)
         assert robot.join(key=bytes(32)) == b"no"
         robot.write(robot.sealed("stop" if running else "start", 2))
         robot.tick(253)
         assert (robot.heard, robot.ble.handle, robot.runtime.running) == (b"", None, running)
+
+
+def test_what_the_last_connection_left_does_not_spoil_the_next():
+    robot = driving()
+    left_over = robot.sealed("stop", 2)
+    robot.ble.peer_writes(left_over + left_over[:20])
+    robot.ble.peer_disconnects()
+    robot.ble.advertisement = b"as before"  # BTstack advertises again by itself, so no tick need come between
+    assert robot.join() == b""
 
 
 def test_altered_repeated_and_returned_lines_do_nothing():

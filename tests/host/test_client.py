@@ -158,6 +158,20 @@ def test_a_booting_simulator_is_a_sign_of_life_and_a_print_is_not():
     assert (client.receive(wire.encode("-", ("booting",)), 0), client.heard) == ([], 1)
 
 
+def test_a_description_is_one_snapshot_however_long_the_line_was_down():
+    line = Line()
+    line.alter = lambda kind, fields: None if kind == "about" and fields[1] == 0 else (kind, *fields)
+    line.run()
+    line.carries, line.alter = False, lambda kind, fields: None
+    line.robot.command("force", 0, 1)
+    line.run(600)
+    line.carries = True
+    line.alter = lambda kind, fields: None if kind == "about" and fields[1] > 0 else (kind, *fields)
+    assert line.run(30).client.hello is None
+    line.alter = lambda kind, fields: (kind, *fields)
+    assert line.run(30).client.hello.states[0].forced == "b"
+
+
 def test_clues_come_by_name_and_a_long_description_comes_whole():
     clues = ["range_mm", "floor", ("side", lambda bot: -7)]
     arms = [(name, steady(10)) for name in "abcdefgh"]

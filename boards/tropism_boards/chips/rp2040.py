@@ -4,7 +4,6 @@ NAME = "RP2040"
 # For each value of `Chassis.chip`: its pins, those that read a voltage, and those that a Wi-Fi chip takes.
 PACKAGES = {"RP2040": (range(30), range(26, 30), (23, 24, 25, 29))}
 PWM_SLICES = tuple(pin >> 1 & 7 for pin in range(30))  # by pin; an odd pin is its slice's second channel
-PULL_DOWN_HOLDS = True  # whether a motor pin is safe as a pulled-down input
 
 # Addresses of registers.
 WATCHDOG = 0x40058000

@@ -6,7 +6,6 @@ PACKAGES = {
     "RP2350B": (range(48), range(40, 48), (26, 27, 28, 29)),
 }
 PWM_SLICES = tuple(pin >> 1 & 7 if pin < 32 else 8 + (pin >> 1 & 3) for pin in range(48))
-PULL_DOWN_HOLDS = False  # erratum E9: an input that was high can stay near 2 V, so drive it low
 
 WATCHDOG = 0x400D8000
 GPIO = 0x40028000

@@ -43,7 +43,7 @@ class Ble:
         ble: Any = bluetooth.BLE()
         self._ble = ble
         ble.active(True)
-        ble.config(mtu=_BEST_MTU)
+        ble.config(mtu=_BEST_MTU, gap_name=name)  # hosts remember this name over the advertised one
         ble.irq(self._on_event)
         # Indications, because a notification that cannot be sent is queued on the heap without limit.
         characteristics = ((bluetooth.UUID(_uuid(2)), _WRITE), (bluetooth.UUID(_uuid(3)), _INDICATE))

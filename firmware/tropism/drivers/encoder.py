@@ -4,8 +4,8 @@
 # mypy: disable-error-code="name-defined"
 # ruff: noqa: F821
 
-import rp2
 from machine import Pin
+from rp2 import StateMachine, asm_pio
 
 from tropism.native import const
 
@@ -14,7 +14,7 @@ _SHOW_FORWARD = const(0x402E)  # in_(x, 14), ready encoded, since `exec` would a
 _SHOW_BACKWARD = const(0x404E)  # in_(y, 14)
 
 
-@rp2.asm_pio(autopush=True, push_thresh=28)
+@asm_pio(autopush=True, push_thresh=28)
 def _count_edges() -> None:
     """At each edge of the first pin, x counts down if the second pin lags, and y if it leads."""
     mov(x, invert(null))
@@ -33,10 +33,13 @@ def _count_edges() -> None:
     jmp(x_dec, "low")
 
 
+del asm_pio  # or the assembler would stay on the heap
+
+
 class EdgeCounter:
     def __init__(self, machine: int, first: int, second: int) -> None:
         first_pin, second_pin = Pin(first, Pin.IN, Pin.PULL_UP), Pin(second, Pin.IN, Pin.PULL_UP)
-        self._machine = rp2.StateMachine(machine, _count_edges, in_base=first_pin, jmp_pin=second_pin)
+        self._machine = StateMachine(machine, _count_edges, in_base=first_pin, jmp_pin=second_pin)
         self._machine.active(1)
         self._count = 0
         self.edges()

@@ -42,7 +42,7 @@ class Seal:
     def wrap(self, text: bytes) -> bytes:
         """The whole line to send for `text`, which has no line end."""
         self._sent += 1
-        body = str(self._sent).encode() + b" " + text
+        body = b"%d " % self._sent + text
         return self._own.tag(body) + body + b"\n"
 
     def unwrap(self, line: bytes) -> "bytes | None":

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from tropism.robot import Robot
 
 MAX_COMMAND = const(256)
+SNAPSHOT_MS = const(10_000)  # for which a description is kept after its last use
 _MAX_FIELD = const(0x3FFFFFFF)
 _MAX_ROUNDS = const(200)
 _MAX_REPLIES = const(8)
@@ -41,7 +42,7 @@ class Link:
         self._unsent = b""
         self._busy = True  # False only when nothing was left to send
         self._replies: list[Message] = []
-        self._request = self._part = 0
+        self._request = self._part = self._unused_ms = 0
         self._description: list[Message] = []
         self._next_entry = robot.journal.newest + 1
         self._resend_first, self._resend_last = 1, 0
@@ -51,7 +52,7 @@ class Link:
 
     def greet(self, request: int = 0) -> None:
         """Take a snapshot of the robot, and start to send it."""
-        self._request, self._part, self._busy = request, 0, True
+        self._request, self._part, self._unused_ms, self._busy = request, 0, 0, True
         self._description = []  # first, since a large program leaves no room for two
         self._description = self.telemetry.describe(self.commands.newest)
 
@@ -60,6 +61,10 @@ class Link:
 
     def serve(self, elapsed_ms: int) -> None:
         due = self.telemetry.observe(elapsed_ms)
+        if self._description:
+            self._unused_ms += elapsed_ms
+            if self._unused_ms >= SNAPSHOT_MS:
+                self._description.clear()
         port = self._port
         received = port.read()
         if not (received or due or self._busy or self._next_entry <= self._journal.newest):
@@ -129,8 +134,8 @@ class Link:
                 pending.hear_teacher()
         elif kind == "describe" and len(fields) == 2:
             self._robot.fault.told = True
-            if fields[0] != self._request:
-                if pending:
+            if fields[0] != self._request or not self._description:
+                if pending and fields[0] != self._request:
                     pending.meet_host()
                 self.greet(fields[0])
             elif self._part >= len(self._description):  # or an impatient host would rewind it for ever
@@ -159,7 +164,7 @@ class Link:
             return self._replies.pop(0)
         description, journal = self._description, self._journal
         if self._part < len(description):
-            self._part += 1
+            self._part, self._unused_ms = self._part + 1, 0
             return ("about", self._request, self._part - 1, len(description)) + description[self._part - 1]
         if self._resend_first <= self._resend_last:
             number = self._resend_first

@@ -6,6 +6,7 @@ from binascii import a2b_base64, hexlify
 from hashlib import sha256
 
 from tropism.native import const
+from tropism.storage.slots import Slots
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     from tropism.robot import Robot
-    from tropism.storage.slots import Slots
 
 
 def digest(files: "Iterable[tuple[str, Iterable[bytes]]]") -> str:
@@ -30,9 +30,9 @@ def digest(files: "Iterable[tuple[str, Iterable[bytes]]]") -> str:
 class Upload:
     """`base` stands for all else that was flashed over USB, which a program must have been made for."""
 
-    def __init__(self, robot: "Robot", slots: "Slots", base: str, reset: "Callable[[], object]") -> None:
+    def __init__(self, robot: "Robot", slots_folder: str, base: str, reset: "Callable[[], object]") -> None:
         self._robot = robot
-        self._slots = slots
+        self._slots = Slots(slots_folder)
         self._base = base
         self._reset = reset
         self._folder = ""

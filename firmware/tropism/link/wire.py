@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 VERSION = const(1)
 MARK = b"#t"
+_START = MARK + b"%d" % VERSION
 _CHECKSUM_SIZE = const(9)
 
 
@@ -25,13 +26,13 @@ def boot_name(boot: int) -> str:
 
 
 def _checksum(body: bytes) -> bytes:
-    return ("*%08x" % crc32(body)).encode()
+    return b"*%08x" % crc32(body)
 
 
-def encode(boot: str, message: "Sequence[object]") -> bytes:
+def encode(boot: str, message: "Sequence[Any]") -> bytes:
     """The line for `message`, which is a kind and then its fields."""
     fields = json.dumps(message[1:], separators=(",", ":"))
-    body = ("#t%d %s %s %s" % (VERSION, boot, message[0], fields)).encode()
+    body = b" ".join((_START, boot.encode(), str.encode(message[0]), fields.encode()))
     return body + _checksum(body) + b"\r\n"
 
 

@@ -10,7 +10,10 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from tropism.interfaces import Radio
+    from tropism.link.upload import Upload
     from tropism.robot import Robot
+
+    Uploading = tuple[str, str, Callable[[], object]]
 
 HOST = "bluetooth"
 UPLOAD_MARK = b"#u1 "
@@ -19,16 +22,17 @@ _PATIENCE_MS = const(5000)
 
 
 class Wireless:
-    """To its link it is the port. `upload` answers the lines that carry a new program."""
+    """To its link it is the port. `uploading` has the arguments of an `Upload`, after the robot."""
 
     def __init__(
-        self, robot: "Robot", wired: Link, radio: "Radio", key: bytes, upload: "Callable[[bytes], bytes]"
+        self, robot: "Robot", wired: Link, radio: "Radio", key: bytes, uploading: "Uploading"
     ) -> None:
         self._robot = robot
         self._wired = wired
         self._radio = radio
         self._key = key
-        self._upload = upload
+        self._uploading = uploading
+        self._upload: Upload | None = None
         self._alone_ms = 0
         self._reset(0)
 
@@ -69,7 +73,8 @@ class Wireless:
             return b"?\n"  # which the link counts as damage
         self._alone_ms = self._unproved_ms = 0
         if text.startswith(UPLOAD_MARK):
-            self._outbox += self._seal.wrap(UPLOAD_MARK + self._upload(text[len(UPLOAD_MARK) :]))
+            upload = self._upload = self._upload or self._robot.pause_for(self._load_upload)
+            self._outbox += self._seal.wrap(UPLOAD_MARK + upload.answer(text[len(UPLOAD_MARK) :]))
             return b"\n"
         return text + b"\n"
 
@@ -79,6 +84,11 @@ class Wireless:
             return 0
         self._outbox += self._seal.wrap(data.rstrip(b"\r\n"))
         return len(data)
+
+    def _load_upload(self) -> "Upload":
+        from tropism.link.upload import Upload
+
+        return Upload(self._robot, *self._uploading)
 
     def _serve_peer(self, elapsed_ms: int) -> None:
         peer = self._radio.peer()
@@ -106,7 +116,7 @@ class Wireless:
             self._link = self._wired.twin = Link(
                 self._robot, self._wired.boot, self, self._wired.commands, HOST
             )
-        elif not self._refused:
+        elif self._seal:  # What comes before a challenge may be left over from the last connection.
             self._refused, self._seal = True, None  # one try for each connection
             self._outbox += WRONG_KEY + b"\n"
 

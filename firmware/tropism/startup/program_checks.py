@@ -3,7 +3,7 @@
 from tropism.errors import ProgramError
 from tropism.native import const
 from tropism.startup.state_checks import require
-from tropism.state import State
+from tropism.state import State, called_late
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from tropism.bot import Bot
-    from tropism.interfaces import Behaviour, Steps
+    from tropism.interfaces import Behaviour
 
 _MAX_STATES = const(16)
 _MAX_BEHAVIOURS = const(128)
@@ -67,13 +67,4 @@ def _checked(state: str, name: str, behaviour: "Any", bot: "Bot") -> "tuple[str,
     except TypeError as error:
         raise ProgramError("state %r: behaviour %r must take bot alone (%s)" % (state, name, error))
     require(isinstance(steps, _Generator), state, cure)
-    return name, _called_late(behaviour) if probe.was_read else behaviour
-
-
-def _called_late(behaviour: "Behaviour") -> "Behaviour":
-    """Behaviours are called ahead of time, when a lambda that reads a sensor would get an old value."""
-
-    def late(bot: "Bot") -> "Steps":
-        yield from behaviour(bot)
-
-    return late
+    return name, called_late(behaviour) if probe.was_read else behaviour

@@ -35,14 +35,15 @@ def checksum(value: "Any", crc: int = 0) -> int:
     """Over the values and not their spelling, so that layout, key order and line ends are free."""
     kind = type(value)
     if kind is not dict and kind is not list and kind is not tuple:
-        return int(crc32((str(value) + ",").encode(), crc))
+        return int(crc32(b",", crc32(b"%d" % value if kind is int else str(value).encode(), crc)))
     crc = crc32(b"[", crc)
     if kind is dict:
         for key in sorted(value):
-            crc = crc32(b"]", checksum(value[key], crc32(("[" + key + ",").encode(), crc)))
-    elif value and type(value[0]) is int:
+            crc = crc32(b"]", checksum(value[key], crc32(b"[" + key.encode() + b",", crc)))
+    elif set(map(type, value)) == {int}:
         for start in range(0, len(value), _WORDS_AT_ONCE):
-            crc = checksum(",".join(map(str, value[start : start + _WORDS_AT_ONCE])), crc)
+            words = tuple(value[start : start + _WORDS_AT_ONCE])
+            crc = crc32(b"%d," * len(words) % words, crc)
     else:
         for item in value:
             crc = checksum(item, crc)

@@ -62,7 +62,7 @@ class BluetoothPort:
 
     def _shake_hands(self) -> None:
         own = challenge(secrets.token_bytes(CHALLENGE_BYTES))
-        self._channel.send(own + b"\n")
+        self._channel.send(b"\n" + own + b"\n")  # The last connection may have left half a line.
         if not is_challenge(other := self._await_line()):
             raise RobotError(f"{self._key.name} is not a Tropism robot. Flash it over USB")
         self._seal = Seal(self._key.secret, own, other, is_robot=False)

@@ -8,12 +8,14 @@ from msgspec.structs import replace
 
 from tropism.errors import TropismError
 from tropism.link import wire
+from tropism.link.server import SNAPSHOT_MS
 from tropism_host.events import AnyEvent, Entry, Hello, Lost, Print
 from tropism_host.link.frames import FRAMES, Description
 from tropism_host.link.timeline import Timeline
 
 MAX_LINE = 8192
 _MAX_HELD = 1024
+_STALE_S = SNAPSHOT_MS / 2000  # after such a gap, the next part may be of another snapshot
 _FRAME_DEBRIS = re.compile(rb"#t\d+ \w{6} |\]\*[0-9a-f]{7}")
 
 
@@ -37,6 +39,7 @@ class Decoder:
         self._lines = wire.Lines(MAX_LINE)
         self._damaged = 0
         self._description: Description | None = None
+        self._described_at = 0.0
         self._needs_description = True
         self._timeline = Timeline(0, 0.0)
         self._next = 1
@@ -163,9 +166,9 @@ class Decoder:
         if fields[:1] != [self._request]:
             self._needs_description |= self.hello is not None and boot != self.hello.boot
             return []
-        if self._description is None or self._description.boot != boot:
+        if self._description is None or self._description.boot != boot or now - self._described_at > _STALE_S:
             self._description = Description(boot)
-        description = self._description
+        description, self._described_at = self._description, now
         description.add(fields)
         if description.first_missing() is not None:
             return []
