@@ -29,6 +29,8 @@ def test_one_robot_is_steered_and_is_stopped_when_the_command_ends(page, tmp_pat
         expect(status).to_have_text("running")
         page.get_by_label("Force slow").click()
         expect(page.locator(".behaviour.lit")).to_contain_text("slow")
+        robot.bench.board.range_mm = 777
+        expect(page.locator("#readings div", has_text="range_mm")).to_have_text("range_mm777")
         page.click("#stop")
         until(lambda: not is_running(robot))
         page.click("#start")
@@ -72,6 +74,8 @@ def test_a_class_has_a_tile_for_each_robot_and_one_stop_for_all(page, tmp_path):
         expect(statuses).to_have_text(["running"] * 3)
         tiles.nth(1).locator(".pick").click()
         expect(page.locator(".state h3")).to_contain_text("bob's")
+        page.get_by_role("button", name="Freeze one").click()
+        until(lambda: [it.runtime.learners[0].chooser.frozen for it in robots] == [False, True, False])
         tiles.nth(1).get_by_role("button", name="Stop", exact=True).click()
         expect(statuses).to_have_text(["running", "stopped", "running"])
         tiles.nth(1).get_by_role("button", name="Start", exact=True).click()
@@ -79,6 +83,9 @@ def test_a_class_has_a_tile_for_each_robot_and_one_stop_for_all(page, tmp_path):
 
         robots[0].deaf = True
         expect(page.locator("#alarm")).to_contain_text(f"No link to {robots[0].address}")
+        page.set_viewport_size({"width": 320, "height": 500})
+        page.locator("#journal").evaluate("it => it.scrollIntoView()")
+        expect(page.locator("#stop")).to_be_in_viewport(ratio=1)
         page.get_by_role("button", name="Stop all").click()
         until(lambda: [is_running(it) for it in robots] == [True, False, False])
         robots[0].deaf = False

@@ -22,6 +22,7 @@ robot = {x_mm = 500, y_mm = 500}
 food = [{x_mm = 1500, y_mm = 1200, radius_mm = 150}]
 post = [{x_mm = 300, y_mm = 1200, radius_mm = 100}]
 box = [{x_mm = 900, y_mm = 1200, width_mm = 200, height_mm = 200}]
+lamp = [{x_mm = 1800, y_mm = 200}]
 """
 # It stands still, and is paid for what it senses: `sniff` on dark floor, and `rest` on pale.
 PROGRAM = """from tropism import HOST, UCB1, State, Uniform
@@ -146,6 +147,8 @@ def test_dragging_changes_what_the_robot_senses_and_learns(page, watch):
     arena.shows("obstacle", 850, 500)
     assert not arena.is_tinted(300, 1200)
     assert not arena.is_tinted(1200, 500)
+    arena.drag((1800, 200), (1800, 800))
+    arena.shows("lamp", 1800, 800)
     press(page, "20×")
     press(page, "Play")
     expect(page.locator(".state.lit h3")).to_contain_text("wary")

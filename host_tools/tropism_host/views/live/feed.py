@@ -107,7 +107,7 @@ class Feed:
         if trouble := self._session.trouble:
             status, alarm = "no link", trouble
         elif self._may_fall_silent and silence > _SILENT_S:
-            status, alarm = "silent", f"nothing has been heard for {silence:.0f} s"
+            status, alarm = "silent", f"Nothing has been heard for {silence:.0f} s."
         elif history.fault and not history.running:
             status = "fault"
         notice, said_at = self._notice
@@ -130,6 +130,10 @@ class Feed:
 
     def states(self) -> list[Json]:
         return [self._state(name, state) for name, state in self.history.present_states.items()]
+
+    def readings(self) -> list[Json]:
+        sensors = self.history.sense.sensors if self.history.sense else {}
+        return [{"id": one_line(name), "text": number_text(value)} for name, value in sensors.items()]
 
     def log(self) -> list[Json]:
         return list(self._log)

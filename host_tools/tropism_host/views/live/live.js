@@ -34,6 +34,7 @@ function receive(news) {
   if (news.scene) setScene(news.scene);
   if (news.poses) addPoses(unpackPoses(news.poses));
   if (news.states) news.states.forEach((state, i) => cards[i].show(state));
+  if (news.readings) showReadings(news.readings);
   if (news.log) showLog(news.log);
   if (news.simulator) showSimulator(news.simulator);
   if ("why" in news) showWhy(news.why);
@@ -78,8 +79,10 @@ function serverAlarm() {
 function showStatus() {
   const { robots, simulator } = page, robot = robots[page.selected], gone = serverAlarm();
   const lost = robots.filter((it) => it.alarm);
-  const names = lost.map((it) => it.name).join(", "), cause = lost.length === 1 ? `: ${lost[0].alarm}` : "";
-  showText(find("#alarm"), gone || (names && `No link to ${names}${cause}. It may still be driving. Its button stops it.`));
+  const names = lost.map((it) => it.name).join(", "), who = lost.length === 1 ? "It" : "Each";
+  find("#alarm").hidden = !(gone || names);
+  setText(find("#alarm b"), gone || `No link to ${names}. ${who} may still be driving, and its button stops it.`);
+  setText(find("#alarm span"), !gone && lost.length === 1 ? lost[0].alarm : "");
   let status = robot?.status ?? "connecting";
   if (simulator?.paused && status === "running") status = "paused";
   if (simulator?.booting) status = "booting";
@@ -106,6 +109,7 @@ function showRobots() {
   setText(find("#clock"), robot.clock);
   setText(find("#stop"), several ? "Stop all" : "Stop");
   setText(find("#start"), several ? "Start all" : "Start");
+  setText(find("#freeze"), several ? "Freeze one" : "Freeze");
   find("#freeze").ariaPressed = robot.frozen;
   showText(find("#notice"), robots.filter((it) => it.notice).map((it) => (several ? `${it.name}: ` : "") + it.notice).slice(0, 4).join("\n"));
   if (!page.simulator) {
@@ -121,13 +125,14 @@ function showRobots() {
     setText(doing, [it.alarm ? "" : it.doing, it.leaders && `leads: ${it.leaders}`].join("\n"));
     status.dataset.status = tile.dataset.status = it.status;
     tile.ariaCurrent = it.id === selected;
+    tile.querySelector(".start").disabled = it.status === "running";
   });
 }
 
 function makeTile({ id: robot }) {
   const pick = button("button.pick", el("b"), () => order("select", { robot }));
   pick.append(el("span.pill"), el("small"));
-  return el("div.tile", pick, button("button", "Start", () => order("start", { robot })), button("button.stop", "Stop", () => order("stop", { robot })));
+  return el("div.tile", pick, button("button.start", "Start", () => order("start", { robot })), button("button.stop", "Stop", () => order("stop", { robot })));
 }
 
 // The states
@@ -195,6 +200,12 @@ function showWhy(why) {
   if (why.rewards) Object.assign(input, { min: why.rewards[0], max: why.rewards[1], placeholder: why.rewards.join(" to ") });
   const row = (cells, i) => el(i === why.chosen ? "tr.chosen" : "tr", ...cells.map((cell) => el(i ? "td" : "th", cell)));
   panel.querySelector("div").replaceChildren(el("table", ...(why.table ?? []).map(row)), ...(why.notes ?? []).map((it) => el("p", it)));
+}
+
+function showReadings(readings) {
+  find("#readings").hidden = !readings.length;
+  const make = ({ id }) => el("div", el("dt", id), el("dd"));
+  showList(find("#readings"), readings, make, (box, { text }) => setText(box.lastChild, text));
 }
 
 function showLog(lines) {

@@ -50,7 +50,7 @@ class Viewer:
                     self._sent, self._poses_sent = {}, 0
                     news["cast"] = feed.cast()
                 parts |= {"edition": feed.edition, "states": feed.states(), "log": feed.log()}
-                parts["why"] = self._why(feed)
+                parts |= {"why": self._why(feed), "readings": [] if simulator else feed.readings()}
                 news |= self._arena_news(feed)
         news |= {name: part for name, part in parts.items() if self._sent.get(name, ()) != part}
         self._sent |= parts

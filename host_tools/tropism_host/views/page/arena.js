@@ -3,6 +3,7 @@
 const RADIANS = Math.PI / 180;
 const SONAR_RAYS = [-15, -7.5, 0, 7.5, 15].map((degrees) => degrees * RADIANS);
 const SONAR_REACH = 4000;
+const HALO = 0.035; // of the arena's width, so that a small robot can be found from across a room
 const FADE_STEPS = 12;
 const NOBODY = "#969eaa";
 const darkMode = matchMedia("(prefers-color-scheme: dark)");
@@ -168,7 +169,7 @@ class ArenaView {
   drawTrail(poses, first, place, pose, still) {
     const { pen } = this, last = Math.ceil(place), count = last - first;
     const stretch = Math.ceil(count / FADE_STEPS);
-    const pixels = still ? 1.1 : Math.max(2, this.canvas.clientWidth / 220);
+    const pixels = still ? 1.1 : Math.max(2, this.canvas.clientWidth / 180);
     pen.lineCap = "butt";
     for (let start = first; start < last; start += stretch) {
       const paths = new Map(), end = Math.min(last, start + stretch);
@@ -200,7 +201,9 @@ class ArenaView {
       const spike = (_, i) => turned(x, y, i * Math.PI / 10, size * (i % 2 ? 0.72 : 1), 0);
       this.paint(polygon(Array.from({ length: 20 }, spike)), this.ink("predator"), this.ink("floor"));
     }
-    this.paint(disc(pose.x, pose.y, radius), this.colours[pose.driver] ?? NOBODY, this.ink("ink"), 2.5);
+    const colour = this.colours[pose.driver] ?? NOBODY, halo = this.scene.width * HALO;
+    if (halo > 1.3 * radius) this.paint(disc(pose.x, pose.y, halo), `${colour}44`, colour, 3);
+    this.paint(disc(pose.x, pose.y, radius), colour, this.ink("ink"), 2.5);
     for (const side of [-1, 1]) {
       this.paint(part([-0.38, 0.68 * side], [0.38, 0.68 * side], [0.38, 0.9 * side], [-0.38, 0.9 * side]), this.ink("ink"));
     }

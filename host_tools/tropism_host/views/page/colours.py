@@ -7,7 +7,7 @@ from tropism_host.runs.history import History
 
 _PALETTE = (
     "#3f7be0", "#ee8a1c", "#22a07a", "#9a5fd0", "#e0457b",
-    "#a9744a", "#41b6e0", "#6f7fa8", "#a8ab22", "#c9302c",
+    "#a9744a", "#41b6e0", "#d94fd5", "#a8ab22", "#c9302c",
 )  # fmt: skip
 OTHER = "#969eaa"
 

@@ -58,7 +58,6 @@ class StatesView {
       return { element, about, rows };
     });
     this.rows = this.cards.flatMap((card) => card.rows);
-    root.style.setProperty("--names", `${Math.max(6, ...this.rows.map((row) => row.element.firstChild.textContent.length)) + 3}ch`);
     root.replaceChildren(...this.cards.map((card) => card.element));
   }
 
