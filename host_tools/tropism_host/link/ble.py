@@ -117,6 +117,7 @@ class Channel:
 
     def __init__(self, name: str) -> None:
         self.arrived: SimpleQueue[bytes | None] = SimpleQueue()
+        self.heard_at = time.monotonic()
         self._unsent: asyncio.Queue[bytes] = asyncio.Queue()
         wait_for(self._connect(name))
 
@@ -139,7 +140,7 @@ class Channel:
             async with _connecting:
                 await self._client.connect()
             self.arrived = SimpleQueue()  # bleak also reports the end of each attempt that it has retried
-            await self._client.start_notify(TO_HOST, lambda _, packet: self.arrived.put(bytes(packet)))
+            await self._client.start_notify(TO_HOST, self._hear)
         except (BleakError, OSError) as error:
             await self._disconnect()
             raise RobotError(
@@ -147,6 +148,10 @@ class Channel:
                 "computer's adapter has all the connections that it can hold, close one"
             ) from None
         self._sender = asyncio.create_task(self._keep_sending())
+
+    def _hear(self, _: object, packet: bytearray) -> None:
+        self.heard_at = time.monotonic()
+        self.arrived.put(bytes(packet))
 
     async def _keep_sending(self) -> None:
         try:

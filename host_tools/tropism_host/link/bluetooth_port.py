@@ -16,6 +16,7 @@ from tropism_host.link.keys import held_key
 _HANDSHAKE_S = 5.0
 _ALIVE_EVERY_S = 0.5
 _REPEAT_AFTER_S = 0.5
+_SILENT_S = 0.45  # two of its sensor reports, and less than it takes to repeat a line
 _POLL_S = 0.005
 
 
@@ -30,6 +31,7 @@ class BluetoothPort:
         self._lines = Lines(MAX_LINE + 32)
         self._inbox: deque[bytes] = deque()
         self._recent: dict[bytes, float] = {}
+        self._held: dict[bytes, None] = {}
         try:
             self._shake_hands()
         except BaseException:
@@ -37,28 +39,33 @@ class BluetoothPort:
             raise
 
     def read(self) -> bytes:
-        if time.monotonic() - self._sent_at > _ALIVE_EVERY_S:
-            self._send(b"")
+        self._pass_on([b""] if time.monotonic() - self._sent_at > _ALIVE_EVERY_S else [])
         self._fill_inbox(_POLL_S)
         texts = [self._seal.unwrap(self._inbox.popleft()) for _ in range(len(self._inbox))]
         return b"".join(text + b"\n" for text in texts if text)
 
     def write(self, data: bytes) -> None:
-        """The radio repeats lost packets itself, so a quick repeat of a line would only crowd it."""
-        now = time.monotonic()
-        self._recent = {line: sent for line, sent in self._recent.items() if now - sent < _REPEAT_AFTER_S}
-        for line in data.splitlines():
-            if line and line not in self._recent:
-                self._recent[line] = now
-                self._send(line)
+        self._pass_on([line for line in data.splitlines() if line])
 
     def close(self) -> None:
         self._channel.close()
 
-    def _send(self, text: bytes) -> None:
+    def _pass_on(self, lines: list[bytes]) -> None:
+        """A silent robot may be saving, and not reading. The room in its radio is then kept for a stop."""
         with self._sealing:
-            self._sent_at = time.monotonic()
-            self._channel.send(self._seal.wrap(text))
+            now = time.monotonic()
+            # The radio repeats lost packets itself, so a quick repeat of a line would only crowd it.
+            self._recent = {line: sent for line, sent in self._recent.items() if now - sent < _REPEAT_AFTER_S}
+            self._held |= {line: None for line in lines if line not in self._recent}
+            is_silent = now - self._channel.heard_at > _SILENT_S
+            for line in [line for line in self._held if b" stop [" in line or not is_silent]:
+                del self._held[line]
+                self._recent[line] = now
+                self._send(line)
+
+    def _send(self, text: bytes) -> None:
+        self._sent_at = time.monotonic()
+        self._channel.send(self._seal.wrap(text))
 
     def _shake_hands(self) -> None:
         own = challenge(secrets.token_bytes(CHALLENGE_BYTES))

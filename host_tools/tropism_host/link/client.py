@@ -10,6 +10,7 @@ import math
 import numbers
 import random
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from tropism.errors import TropismError
@@ -22,6 +23,8 @@ _MAX_ID_DIGITS = 9
 _MAX_BACK_OFF_S = 0.2  # a noisy line needs many tries
 _LISTEN_EVERY_S = 1.0
 _SHARE_PATIENCE_S = 1.0  # they come in bursts, and are in no hurry
+_SHARE_BYTES = 300  # unanswered. A robot's radio holds 512, and a stop must find room.
+_FRAME_BYTES = 52  # beside a command's fields, with the radio's seal
 _LISTEN = 1  # older robots refuse `listen` under this number, so no command takes it
 
 
@@ -59,6 +62,10 @@ class Command:
     @property
     def done(self) -> bool:
         return not self.unanswered
+
+    @cached_property
+    def size(self) -> int:
+        return _FRAME_BYTES + len(",".join(map(str, (*self.unanswered, *self.arguments))))
 
 
 def random_request() -> int:
@@ -221,7 +228,10 @@ class Client:
         # The rest wait for a stop: it must not queue behind them, nor a repeat of it undo a later start.
         stops = [command for command in self._commands if command.kind == "stop"]
         messages: list[tuple[str, tuple[object, ...]]] = []
+        room = _SHARE_BYTES
         for command in stops or self._commands:
+            if command.patience and (room := room - command.size) < 0:
+                continue
             if now >= command.due:
                 command.first_sent = command.first_sent if command.tries else now
                 back_off = min((now - command.first_sent) / 2, _MAX_BACK_OFF_S)
