@@ -52,6 +52,13 @@ def test_it_prints_what_was_learned_and_writes_a_page(tropism):
     assert "<svg" in Path("tropism-sim.html").read_text("utf-8")
 
 
+@pytest.mark.parametrize("command", ["", "sim", "monitor", "memory merge"])
+def test_help_names_no_python_types(tropism, command):
+    shown = tropism(f"{command} --help").out
+    assert "--help" in shown
+    assert re.findall("<[a-z].*?>", shown) == []
+
+
 def test_json_agrees_with_the_test_helper(tropism):
     options = "--minutes 1 --world predator --seed 5 --board xrp --policy uniform --no-page"
     result = json.loads(tropism(f"sim {options} --json").out)

@@ -2,7 +2,7 @@
 
 import sys
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -44,10 +44,22 @@ for panel, names in COMMANDS.items():
             app.command(name, rich_help_panel=panel)(getattr(module, name))
 
 
+def _hide_types(command: Any) -> None:
+    """Typer's help gives Python's types, such as `<list[str]>`, and `<bool>` as if a flag took a value."""
+    for parameter in command.get_params(typer.Context(command)):
+        if parameter.param_type_name == "argument":
+            parameter.display_type_rich = lambda ctx: ""
+        elif parameter.metavar is None:
+            parameter.metavar = "" if parameter.is_flag else parameter.opts[0].lstrip("-").upper()
+    for subcommand in getattr(command, "commands", {}).values():
+        _hide_types(subcommand)
+
+
 def main() -> None:
     write_utf8()
+    _hide_types(command := typer.main.get_command(app))
     try:
-        app()
+        command()
     except (TropismError, OSError) as error:
         print_error(error)
         sys.exit(1)

@@ -20,7 +20,7 @@ def monitor(
     words: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[PORT ...] [FILE]",
+            metavar="PORT|FILE",
             help="Each robot's serial device, URL or ble://NAME; without any, the board that is plugged in. "
             "For one robot, also rewards as CSV or JSON Lines; - for standard input.",
         ),

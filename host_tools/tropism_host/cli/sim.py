@@ -46,12 +46,18 @@ def sim(
         str | None, Option(help="Take this robot's size, speed and sensors.", show_default="every sensor")
     ] = None,
     on: Annotated[
-        Processor, Option(case_sensitive=False, help="pico runs the built robot on an emulated Pico.")
+        Processor,
+        Option(metavar="desktop|pico", case_sensitive=False, help="pico runs the robot on an emulated Pico."),
     ] = Processor.DESKTOP,
     image: Annotated[
-        Path | None, Option(exists=True, dir_okay=False, help="With --on pico: the MicroPython .uf2 file.")
+        Path | None,
+        Option(
+            metavar="FILE.uf2", exists=True, dir_okay=False, help="With --on pico: the MicroPython image."
+        ),
     ] = None,
-    memory: Annotated[Path | None, Option(help="Start from what this file holds, and save to it.")] = None,
+    memory: Annotated[
+        Path | None, Option(metavar="FILE", help="Start from what this file holds, and save to it.")
+    ] = None,
     serial: Annotated[
         str | None,
         Option(metavar="PATH", help="Be a serial device at PATH or socket://127.0.0.1:PORT, for a host."),
@@ -59,9 +65,9 @@ def sim(
     speed: Annotated[
         float | None, Option(help="With --watch or --serial: times real time.", show_default="1")
     ] = None,
-    record: Annotated[Path | None, Option(help="Record the run to this MCAP file.")] = None,
+    record: Annotated[Path | None, Option(metavar="FILE.mcap", help="Record the run.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Let --record replace a file.")] = False,
-    page: Annotated[Path, Option(help="Where the HTML page goes.")] = PAGE,
+    page: Annotated[Path, Option(metavar="FILE.html", help="Where the page goes.")] = PAGE,
     no_page: Annotated[bool, Option("--no-page", help="Write no page.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
