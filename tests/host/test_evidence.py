@@ -42,6 +42,13 @@ def shown(history, tmp_path, capsys):
     return capsys.readouterr().out, re.sub("<.*?>", " ", body)
 
 
+def test_other_robots_trials_are_named_as_such(tmp_path, capsys):
+    history = history_of(gambler((1, 1, 1)).finish().events)
+    history.states["s"].credit("brisk", 500, None, shared=True)
+    for text in shown(history, tmp_path, capsys):
+        assert "(1 shared), rewards" in text
+
+
 @pytest.mark.parametrize(
     ("odds", "ticks", "best"),
     [((0.1, 0.9, 0.2), 6, None), ((0.5, 0.5, 0.5), 300, None), ((0.05, 0.95, 0.05), 300, "brisk")],

@@ -261,6 +261,7 @@ def test_names_and_prints_stay_text_and_stop_stays_in_view(page, watch):
     page.locator("#journal").evaluate("it => it.scrollIntoView()")
     expect(page.locator("#stop")).to_be_in_viewport(ratio=1)
     assert page.evaluate("scrollY > 0 && document.documentElement.scrollWidth <= innerWidth")
+    assert row(page, name + "19").locator(".range").bounding_box()["width"] > 200
     press(page, "Stop")
     has_status(page, "stopped")
 

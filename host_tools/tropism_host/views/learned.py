@@ -20,9 +20,12 @@ def describe_state(state: StateHistory) -> str:
     if info.reward_kind == "none":
         return f"{counted(len(state.trials), 'trial')}, not scored"
     policy = f"{info.policy}, " if len(info.behaviours) > 1 else ""
-    remembered = f" ({state.remembered:,} remembered)" if 0 < state.remembered <= state.scored else ""
+    sources = {"remembered": state.remembered, "shared": state.shared}
+    among = ", ".join(f"{count:,} {word}" for word, count in sources.items() if 0 < count <= state.scored)
     low, high = info.rewards
-    return f"{policy}{counted(state.scored, 'scored trial')}{remembered}, rewards {low} to {high}"
+    return (
+        f"{policy}{counted(state.scored, 'scored trial')}{among and f' ({among})'}, rewards {low} to {high}"
+    )
 
 
 def since_change(state: StateHistory) -> str:

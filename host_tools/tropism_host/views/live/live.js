@@ -237,7 +237,7 @@ function showSimulator({ paused, speed, reached, mistake, warnings }) {
     find("#speeds").replaceChildren(...speeds.map((times) => button("button", `${times}×`, () => order("speed", { times }))));
   }
   speeds.forEach((times, i) => (find("#speeds").children[i].ariaPressed = times === speed));
-  setText(hint, reached === null ? "Drag things to move them." : `This computer reaches ${reached}×.`);
+  showHint();
   showMistake(mistake, "Mend it and save. The run starts again by itself.");
   find("#warnings").hidden = !warnings.length;
   showList(find("#warnings"), warnings.map((id) => ({ id })), ({ id }) => el("li", id));
@@ -252,7 +252,13 @@ function setScene(scene) {
   find("#world").hidden = false;
   arena.setScene(scene);
   find(".legend").replaceChildren(...arena.legend(), hint);
+  showHint();
   drawArena();
+}
+
+function showHint() {
+  const reached = page.simulator?.reached ?? null, drag = arena.things?.length ? "Drag things to move them." : "";
+  setText(hint, reached === null ? drag : `This computer reaches ${reached}×.`);
 }
 
 function addPoses(fresh) {

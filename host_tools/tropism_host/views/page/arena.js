@@ -203,7 +203,7 @@ class ArenaView {
     }
     const colour = this.colours[pose.driver] ?? NOBODY, halo = this.scene.width * HALO;
     if (halo > 1.3 * radius) this.paint(disc(pose.x, pose.y, halo), `${colour}44`, colour, 3);
-    this.paint(disc(pose.x, pose.y, radius), colour, this.ink("ink"), 2.5);
+    this.paint(disc(pose.x, pose.y, radius), colour, this.ink("ink"), Math.min(2.5, radius / this.pixel / 8));
     for (const side of [-1, 1]) {
       this.paint(part([-0.38, 0.68 * side], [0.38, 0.68 * side], [0.38, 0.9 * side], [-0.38, 0.9 * side]), this.ink("ink"));
     }

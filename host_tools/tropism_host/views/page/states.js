@@ -1,5 +1,7 @@
 // The states, with the one in control lit, and each behaviour's mean and interval.
 
+const LONG_NAME = 13;
+
 /** `name` may carry classes, as in "div.row.lit". A string among the children can only ever be text. */
 function el(name, ...children) {
   const [tag, ...classes] = name.split(".");
@@ -55,6 +57,7 @@ class StatesView {
       const element = el("article.state", el("h3", el("span", name), about), scale, el("div.rows", ...rows.map((it) => it.element)));
       element.classList.toggle("unscored", !scored);
       element.classList.toggle("single", rows.length === 1);
+      element.classList.toggle("wordy", behaviours.some((it) => it.name.length - family.length > LONG_NAME));
       return { element, about, rows };
     });
     this.rows = this.cards.flatMap((card) => card.rows);
