@@ -5,7 +5,7 @@ from tropism.native import const
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
     from tropism.chooser import Chooser, Readings
     from tropism.learner import Learner
@@ -38,23 +38,31 @@ def unlearn(chooser: "Chooser", trials: "Sequence[int]", totals: "Sequence[int]"
 class Sharing:
     """Trials wait here for a tick with time to spare, and are learned in turn."""
 
-    def __init__(self, robot: "Robot") -> None:
+    def __init__(self, robot: "Robot", force: "Callable[[int, int], None]") -> None:
+        self.trying: set[int] = set()
+        """The states that are forced for one trial."""
         self._robot = robot
+        self._force = force
         self._waiting: list[list[int]] = []
 
     def accept(self, kind: str, fields: "list[int]") -> bool:
-        """Take a `share` or an `unshare`. True if it had been carried out before."""
+        """Take a `share`, an `unshare` or a `try`. True if it had been carried out before."""
         learners = self._robot.learners
         if not (fields and 0 <= fields[0] < len(learners)):
             raise Refusal("unknown", "there is no such state")
         learner = learners[fields[0]]
-        if len(fields) != (6 + len(learner.state.clues) if kind == "share" else 1):
+        if len(fields) != (6 + len(learner.state.clues) if kind == "share" else 2 if kind == "try" else 1):
             raise Refusal("command", "wrong number of fields")
+        if kind != "unshare" and not 0 <= fields[1] < len(learner.names):
+            raise Refusal("unknown", "there is no such behaviour")
+        if kind == "try":
+            if learner.chooser.forced is None and self._goes_its_own_way(learner):
+                self._force(fields[0], fields[1])
+                self.trying.add(fields[0])
+            return False
         if kind == "share":
             low, high = learner.state.rewards
             arm, origin, count, _, fine = fields[1:6]
-            if not 0 <= arm < len(learner.names):
-                raise Refusal("unknown", "there is no such behaviour")
             if not (low * 1000 <= fine <= high * 1000 and count > 0 and origin >= 0):
                 raise Refusal("range", "the trial is outside the state's rewards")
             if self._has(learner, arm, origin, count):
@@ -67,6 +75,10 @@ class Sharing:
 
     def serve(self) -> None:
         robot = self._robot
+        for state in self.trying:
+            if not self._goes_its_own_way(robot.learners[state]):
+                self._force(state, -1)  # The robot ends a `try` itself, since the host may have gone.
+                break
         while self._waiting and (not robot.running or robot.board.has_slack()):
             learner = robot.learners[self._waiting[0][0]]
             # A choice that is not in the journal yet must come before whatever changes the policy.
@@ -76,6 +88,9 @@ class Sharing:
             self._unshare(learner) if len(fields) == 1 else self._learn(learner, fields)
             if robot.memory:
                 robot.memory.put_off(_QUIET_MS)
+
+    def _goes_its_own_way(self, learner: "Learner") -> bool:
+        return self._robot.running and learner.how == "policy" and not learner.chooser.frozen
 
     def _learn(self, learner: "Learner", fields: "list[int]") -> None:
         arm, origin, count, total, fine = fields[1:6]

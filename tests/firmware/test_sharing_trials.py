@@ -35,6 +35,35 @@ def test_bad_trials_are_refused():
     assert not robot.policy().count(0)
 
 
+def choices(robot):
+    return [fields[4:6] for fields in robot.said("choose")]
+
+
+def test_a_try_forces_one_trial_and_ends_by_itself():
+    robot = pupil()
+    robot.tick(3)
+    assert (robot.command("try", 0, 2), robot.command("try", 0)) == ("unknown", "command")
+    assert robot.command("try", 0, 1) == robot.command("try", 0, 0) == "ok"
+    robot.tick(100)
+    assert [how for _, how in choices(robot)] == ["policy", "forced", "policy"]
+    assert choices(robot)[1][0] == "b"
+
+
+def test_a_try_gives_way_to_a_teacher_a_freeze_and_a_stop():
+    for first, second, forced in (
+        (("try", 0, 1), ("force", 0, 1), 1),
+        (("force", 0, 0), ("try", 0, 1), 0),
+        (("try", 0, 1), ("freeze", 1), None),
+        (("try", 0, 1), ("stop",), None),
+    ):
+        robot = pupil()
+        robot.tick(3)
+        assert robot.command(*first) == robot.command(*second) == "ok"
+        assert robot.runtime.learners[0].chooser.forced == forced
+        robot.tick(55)
+        assert robot.runtime.learners[0].chooser.forced == forced
+
+
 def test_the_code_loads_with_the_motors_off_and_trials_wait_for_slack():
     robot = pupil()
     robot.tick(3)

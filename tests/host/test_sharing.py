@@ -261,6 +261,20 @@ def test_a_robot_that_differs_finds_its_own_answer_and_rejoins_when_mended():
     assert weak.sharer.received > 300
 
 
+def test_a_robot_that_differs_only_in_what_the_class_has_given_up_finds_it():
+    room = Room()
+    for _ in range(3):
+        room.add()
+    room.lesson(5)
+    odd = room.add(program(3, MEANS | {10: 950}))
+    room.lesson(15)
+    assert Counter(it.behaviour for it in odd.seen(events.Choice)[-30:]).most_common(1)[0][0] == "a"
+    assert [text[:22] for text in room.said] == ["robot 3 learns s alone"]
+    assert [robot.replay.verdict for robot in room.robots] == ["confirmed"] * 4
+    for alike in room.robots[:3]:
+        assert sum(it.how == "forced" for it in alike.seen(events.Choice)) <= 4
+
+
 def test_a_change_for_all_is_noticed_and_sets_nobody_apart():
     room, means = Room(), dict(MEANS)
     for number in range(4):

@@ -5,17 +5,19 @@ from tropism.native import const
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from tropism.interfaces import Message
     from tropism.robot import Robot
 
 _ARGUMENTS = {"start": 0, "freeze": 1, "force": 2, "reward": 2}
-_SHARING = ("share", "unshare")
+_SHARING = ("share", "unshare", "try")
 
 
-def _load_sharing(robot: "Robot") -> object:
+def _load_sharing(robot: "Robot", force: "Callable[[int, int], None]") -> object:
     from tropism.sharing import Sharing
 
-    return Sharing(robot)
+    return Sharing(robot, force)
 
 
 class Commands:
@@ -64,7 +66,7 @@ class Commands:
         robot = self._robot
         if robot.sharing is None:
             try:
-                robot.sharing = robot.pause_for(_load_sharing, robot)
+                robot.sharing = robot.pause_for(_load_sharing, robot, self._force)
             except MemoryError:
                 raise Refusal("memory", "too little RAM is left to share")
         return bool(robot.sharing.accept(kind, arguments))
@@ -96,3 +98,5 @@ class Commands:
         learner = learners[state]
         learner.chooser.steer(None if arm < 0 else arm, learner.chooser.frozen)
         self._robot.journal.add("force", learner.name, learner.forced_name())
+        if self._robot.sharing:
+            self._robot.sharing.trying.discard(state)  # This order is the later one, and stands.

@@ -186,6 +186,9 @@ class Client:
     def unshare(self, state: int) -> Command:
         return self._add_lasting("unshare", state)
 
+    def try_once(self, state: int, arm: int) -> Command:
+        return self._add_lasting("try", state, arm)
+
     def cancel(self, command: Command) -> None:
         """Send it no more. It may have been carried out all the same."""
         command.unanswered.clear()

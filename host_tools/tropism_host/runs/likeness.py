@@ -2,9 +2,9 @@
 
 import math
 from collections import defaultdict, deque
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from itertools import pairwise
-from statistics import fmean, median_high, median_low
+from statistics import fmean, median_high, median_low, pstdev
 from typing import NamedTuple
 
 _KEPT = 1024
@@ -18,6 +18,9 @@ _ALIKE = 2.0
 _LEAST_NOISE = 0.01  # of the range of rewards, as is the next
 _LEAST_GAP = 0.05
 _MOST_PERSISTENCE = 0.8
+_SETTLED = 50  # trials of its own, before a robot is asked for what the class has spared it
+_ENOUGH_TO_JUDGE = 16
+_SUSPICIOUS = 2.0  # standard errors
 
 
 class _Result(NamedTuple):
@@ -42,6 +45,11 @@ class Comparison:
 
     def forget(self, robot: Hashable) -> None:
         self._results = deque((it for it in self._results if it.robot != robot), _KEPT)
+
+    def rewards(self, robot: Hashable, apart: Collection[Hashable]) -> tuple[list[float], list[float]]:
+        """The robot's, and those of the rest."""
+        own = [it.reward for it in self._results if it.robot == robot]
+        return own, [it.reward for it in self._results if it.robot != robot and it.robot not in apart]
 
     def differs(self, robot: Hashable, apart: Collection[Hashable]) -> bool:
         return any(gap > _LEAST_GAP and gap > _CLEARLY * error for gap, error in self._gaps(robot, apart))
@@ -89,6 +97,25 @@ class Comparison:
         if len(rest) < _LEAST_OTHERS:
             return []
         return [_gap(own[:mine], rest[:theirs]) for mine, theirs in windows]
+
+
+def worth_a_try(rewards: Mapping[str, tuple[list[float], list[float]]], played: int) -> str | None:
+    """A behaviour that may suit a robot better than the others' trials have taught it.
+
+    `rewards` are each behaviour's on this robot and on the rest. It has `played` so many trials itself.
+    """
+    favourite = max((own for own, _ in rewards.values()), key=len)
+    if len(favourite) < _LEAST_OTHERS:
+        return None
+    usual, noise = fmean(favourite), max(pstdev(favourite), _LEAST_NOISE)
+    for behaviour, (own, rest) in rewards.items():
+        if rest and 0 < len(own) < _ENOUGH_TO_JUDGE and own is not favourite:
+            mean, error = fmean(own), noise / math.sqrt(len(own))
+            costs_little = mean > usual - error
+            if costs_little and mean - fmean(rest) > max(_SUSPICIOUS * error, _LEAST_GAP):
+                return behaviour
+    untried = (behaviour for behaviour, (own, rest) in rewards.items() if rest and not own)
+    return next(untried, None) if played >= _SETTLED else None
 
 
 def _gap(own: list[float], rest: list[tuple[Hashable, float]]) -> tuple[float, float]:

@@ -16,12 +16,13 @@ from tropism.link.server import MAX_COMMAND
 from tropism_host import events
 from tropism_host.events import AnyEvent, BehaviourInfo, Hello, Score, StateInfo, Trial
 from tropism_host.link.client import Client, Command
-from tropism_host.runs.likeness import Comparison
+from tropism_host.runs.likeness import Comparison, worth_a_try
 from tropism_host.runs.matching import why_not
 
 MAX_KEPT = 20_000
 _MAX_BURST = 8  # as many as a robot holds
 _BEAT_MS = 200  # between its sensor reports, unless its line has more urgent things to carry
+_TRY_EVERY = 4  # trials
 _FRAME_BYTES = 52  # of a `share`, but for the trial's own fields
 
 
@@ -88,10 +89,19 @@ class Pool:
                 comparison.forget(sharer)
         self._review()
 
+    def worth_a_try(self, sharer: "Sharer", state: StateInfo, played: int) -> str | None:
+        """A robot is compared only in what it plays, and it would not play what the class has given up."""
+        apart = [it for it in self.sharers if state.name in it.apart]
+        rewards = {it.name: self._comparison(state, it).rewards(sharer, apart) for it in state.behaviours}
+        return worth_a_try(rewards, played)
+
+    def _comparison(self, state: StateInfo, behaviour: BehaviourInfo) -> Comparison:
+        meaning = state.reward_code, state.rewards, state.trial_ms, state.clue_code, *state.clues
+        return self._comparisons[state.name, behaviour.name, behaviour.code, meaning]
+
     def _compare(self, trial: Played) -> None:
         state, giver, name = trial.state, trial.giver, trial.state.name
-        meaning = state.reward_code, state.rewards, state.trial_ms, state.clue_code, *state.clues
-        comparison = self._comparisons[name, trial.behaviour.name, trial.behaviour.code, meaning]
+        comparison = self._comparison(state, trial.behaviour)
         together = [
             it for it in self.sharers if name in it.states and name not in it.apart and it is not giver
         ]
@@ -144,6 +154,7 @@ class Sharer:
         """The states that have learned from others in this boot."""
         self._queue: dict[Key, None] = {}
         self._sent: dict[Command, Key | str] = {}
+        self._to_try: dict[str, str] = {}
         self._burst = 1
         self._beat_ms = 0
 
@@ -220,7 +231,7 @@ class Sharer:
             self._reboot(counts, client)
         elif unplaced is not None:
             self._recover(unplaced, played)
-        self._hello, self._counts, self._played = hello, counts, played
+        self._hello, self._counts, self._played, self._to_try = hello, counts, played, {}
         self._frozen = any(state.frozen for state in hello.states)
         self._beat_ms = hello.robot_ms
         self.states = {} if hello.origin is None else {state.name: state for state in hello.states}
@@ -272,6 +283,10 @@ class Sharer:
         self._pool.add(
             Played(key, self, state, behaviour, fine, total + fine, readings, state.name in self.apart)
         )
+        played = sum(self._played[state.name, it.name][0] for it in state.behaviours)
+        is_due = played % _TRY_EVERY == 0 and state.name not in self.apart
+        if is_due and (name := self._pool.worth_a_try(self, state, played)):
+            self._to_try[state.name] = name
 
     def _confirm(self, key: Key) -> None:
         self._counts[key[:2]] += 1
@@ -307,15 +322,14 @@ class Sharer:
             self._settle(command, self._sent.pop(command))
         if self._frozen or not client.caught_up or not self._hello or client.known().boot != self._hello.boot:
             return
-        places = list(self.states)
         for name in (self._mixed & self.apart.keys()) - set(self._sent.values()):
-            self._sent[client.unshare(places.index(name))] = name
+            self._sent[client.unshare(list(self.states).index(name))] = name
+        while self._to_try:
+            client.try_once(*self._places(*self._to_try.popitem()))
         while self._queue and len(self._unconfirmed) < self._burst:
             del self._queue[key := next(iter(self._queue))]
-            arm = [it.name for it in self.states[key.state].behaviours].index(key.behaviour)
-            self._sent[client.share(places.index(key.state), arm, *self._fields(self._pool.trials[key]))] = (
-                key
-            )
+            fields = self._fields(self._pool.trials[key])
+            self._sent[client.share(*self._places(key.state, key.behaviour), *fields)] = key
             self._held[key] = self._counts[key[:2]] + 1
             self._unconfirmed.add(key)
 
@@ -336,6 +350,10 @@ class Sharer:
                 self._pool.say_once(f"{self.name} refuses shared trials: {refusal}.")
         elif command.repeated:  # Its entry may have come before this host did.
             self._unconfirmed.remove(key)
+
+    def _places(self, state: str, behaviour: str) -> tuple[int, int]:
+        names = [it.name for it in self.states[state].behaviours]
+        return list(self.states).index(state), names.index(behaviour)
 
     def _fields(self, trial: Played) -> tuple[int, ...]:
         state = self.states[trial.key.state]
