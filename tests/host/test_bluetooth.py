@@ -16,9 +16,15 @@ from msgspec.structs import replace
 
 import interpreters
 import virtual_radios
+from bench import steady
+from served import serve, until
+from tropism import State
 from tropism.link.seal import Seal
 from tropism_host import RobotError, connect
 from tropism_host.link import ble, connection, keys
+from tropism_host.runs.classroom import Classroom
+from tropism_host.runs.recording import Recording
+from tropism_host.runs.replay import check_recording
 from virtual_radios import Air
 
 PROGRAM = """\
@@ -105,6 +111,31 @@ def test_a_file_of_rewards_goes_on_through_dropouts(air, desk):
     assert "20 credited" in desk.tropism("reward", "ble://ada", "marks.csv").out
     assert robot.ask("tally")["total"] == 14_000
     assert robot.dropouts
+
+
+@pytest.mark.parametrize("mtu", [23, 247])
+def test_robots_on_radios_and_on_a_cable_share_every_trial_through_a_dropout(air, tmp_path, mtu):
+    air.mtu, radios = mtu, []
+    for boot, name in enumerate(["ada", "bob"], 10):
+        keys.keep_key(key := keys.new_key(name))
+        radios.append(air.robot("sharing_robot.py", name, key.key, str(boot)))
+    behaviours = [("slow", steady(10)), ("fast", steady(20))]
+    state = State("learn", behaviours, trial_ms=10_000, reward=lambda bot: bot.wanted_left, clues=["floor"])
+    said = []
+    with serve([state], "socket://127.0.0.1:0") as wired:
+        room = Classroom(["ble://ada", "ble://bob", wired.address], share=True, say=said.append)
+        with room.attend(True, tmp_path / "run.mcap", False):
+            ada = room.seats[0].sharer
+            until(lambda: ada.received >= 6)
+            radios[0].drop_connection()
+            until(lambda: room.seats[0].session.attempts and ada.received >= 20)
+        learner = wired.runtime.learners[0]
+        tallies = [robot.ask("tally") for robot in radios]
+        played = sum(learner.played[::2]) + sum(it["played"] for it in tallies)
+        assert (sum(map(learner.policy.count, (0, 1))), wired.runtime.running) == (played, False)
+    assert [(it["known"], it["running"]) for it in tallies] == [(played, False)] * 2
+    assert [check_recording(Recording(it)).verdict for it in tmp_path.glob("*.mcap")] == ["confirmed"] * 3
+    assert said == []
 
 
 def test_a_script_hears_of_a_robot_that_stays_away_and_can_leave_at_once(air, monkeypatch):
