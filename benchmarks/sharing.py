@@ -1,26 +1,36 @@
 """The figures of docs/sharing.md: python benchmarks/sharing.py [--classes N] [--json] [PART ...]
 
-A part is a program's name, `thirty` or `weak`. Simulated robots run in step, each in an arena of its own, and
-share through the host's own pool and the firmware's own link. The whole takes some minutes of one core.
+A part is a program's name, `thirty`, `command` or `weak`. Simulated robots run in step, each in an arena of
+its own, and share through the host's own pool and the firmware's own link.
+The whole takes some minutes of one core.
 """
 
 import argparse
 import json
+import os
+import signal
+import subprocess
+import sys
 import tempfile
+import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import fmean, stdev
+from statistics import fmean
 from typing import Any
+
+import numpy as np
 
 from tropism_host.events import Change, Choice, Trial
 from tropism_host.project.programs import find_program
 from tropism_host.runs.replay import Replay
 from tropism_host.runs.sharing import Pool, Sharer
+from tropism_host.runs.stats import estimate
+from tropism_sim.endpoint import open_endpoint
 from tropism_sim.scenario import Scenario
-from tropism_sim.simulation import Simulation
+from tropism_sim.simulation import Pacer, Simulation
 
 # Each program's learning state, world and board.
 PROGRAMS = {
@@ -31,6 +41,7 @@ PROGRAMS = {
     "escape": ("evade", "paper", None),
 }
 STEP_MS = 200
+TICK_MS = 20
 # It drives to and fro, and learns which trim keeps it straight.
 TRIMMING = """
 from tropism import Final, State, variants
@@ -110,8 +121,9 @@ def reward(robots: list[Robot], state: str, first_minute: float, last_minute: fl
 
 
 def spread(values: list[float]) -> list[float]:
-    """The mean and its standard error."""
-    return [round(fmean(values), 3), round(stdev(values) / len(values) ** 0.5, 3)]
+    """The mean and half the width of its 95% interval."""
+    found = estimate(np.array(values))
+    return [round(found.mean, 3), round(found.margin, 3)]
 
 
 def eight(program: str, classes: int) -> dict[str, Any]:
@@ -120,10 +132,13 @@ def eight(program: str, classes: int) -> dict[str, Any]:
     groups = [[scenario(program, 8 * group + place) for place in range(1, 9)] for group in range(classes)]
     lone = [[lesson([it], 20)[0][0] for it in group] for group in groups]
     lessons = [lesson(group, 5) for group in groups]
+    late = [reward(robots, state, 16, 20) for robots in lone]
+    early = [reward(robots, state, 4, 5) for robots, _ in lessons]
     return {
         "lone_at_5": spread([reward(robots, state, 4, 5) for robots in lone]),
-        "lone_at_20": spread([reward(robots, state, 16, 20) for robots in lone]),
-        "sharing_at_5": spread([reward(robots, state, 4, 5) for robots, _ in lessons]),
+        "lone_at_20": spread(late),
+        "sharing_at_5": spread(early),
+        "lead": spread([sharing - alone for sharing, alone in zip(early, late, strict=True)]),
         "lone_over_20": spread([reward(robots, state, 0, 20) for robots in lone]),
         "sharing_over_5": spread([reward(robots, state, 0, 5) for robots, _ in lessons]),
         "set_apart": sum("alone" in text for _, said in lessons for text in said),
@@ -139,14 +154,55 @@ def changes(robots: list[Robot]) -> int:
 def thirty() -> dict[str, Any]:
     robots, said = lesson([scenario("forager", seed) for seed in range(1, 31)], 5)
     played = sum(isinstance(it, Trial) and it.reward is not None for robot in robots for it in robot.events)
-    known = [sum(state.scored for state in robot.replay.history.states.values()) for robot in robots]
-    return {
-        "trials": played,
-        "fewest_known": min(known),
-        "most_known": max(known),
-        "replays_confirmed": sum(robot.replay.verdict == "confirmed" for robot in robots),
-        "said": said,
-    }
+    return {"trials": played, **outcome([robot.replay for robot in robots]), "said": said}
+
+
+def command(program: str = "forager", seconds: float = 120) -> dict[str, Any]:
+    """Thirty robots at their real pace, each behind a serial device, and `tropism share` itself."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        ports, simulations, replays = [str(folder / str(seed)) for seed in range(1, 31)], [], []
+        for seed, port in enumerate(ports, 1):
+            endpoint = stack.enter_context(open_endpoint(port))
+            simulations.append(stack.enter_context(Simulation(scenario(program, seed), endpoint)))
+            replays.append(Replay())
+            simulations[-1].listeners.append(replays[-1].add)
+        words = [sys.executable, "-m", "tropism_host", "share", *ports, "--start", "--json"]
+        before, began, pacer = os.times(), time.monotonic(), Pacer()
+        host = stack.enter_context(subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL))
+        stack.callback(host.kill)
+
+        def run_until(is_over: Callable[[], bool]) -> float:
+            start = time.monotonic()
+            while not is_over() and host.poll() is None:
+                for simulation in simulations:
+                    simulation.advance(TICK_MS)
+                pacer.wait(TICK_MS / 1000)
+            return round(time.monotonic() - start, 1)
+
+        to_start = run_until(lambda: all(it.driving for it in simulations))
+        end_ms = simulations[0].arena.time_ms + 1000 * seconds
+        run_until(lambda: simulations[0].arena.time_ms >= end_ms)
+        host.send_signal(signal.SIGINT)
+        to_stop, to_leave = (
+            run_until(lambda: not any(it.driving for it in simulations)),
+            run_until(lambda: False),
+        )
+        after, counts = os.times(), json.loads(host.communicate()[0])["robots"].values()
+        busy = after.children_user + after.children_system - before.children_user - before.children_system
+        return {
+            "trials": sum(it["given"] for it in counts),
+            **outcome(replays),
+            "missed": sum(it["missed"] for it in counts),
+            "seconds_to_start_stop_and_leave": [to_start, to_stop, to_leave],
+            "share_of_a_core": round(busy / (time.monotonic() - began), 2),
+        }
+
+
+def outcome(replays: list[Replay]) -> dict[str, int]:
+    known = [sum(state.scored for state in it.history.states.values()) for it in replays]
+    confirmed = sum(it.verdict == "confirmed" for it in replays)
+    return {"fewest_known": min(known), "most_known": max(known), "replays_confirmed": confirmed}
 
 
 def weak() -> dict[str, Any]:
@@ -170,16 +226,15 @@ def weak() -> dict[str, Any]:
 
 
 if __name__ == "__main__":
+    others = {"thirty": thirty, "command": command, "weak": weak}
     parser = argparse.ArgumentParser()
-    parser.add_argument("parts", nargs="*", default=[*PROGRAMS, "thirty", "weak"])
+    parser.add_argument("parts", nargs="*", default=[*PROGRAMS, *others])
     parser.add_argument("--classes", type=int, default=4, help="of eight robots, two at least")
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
     results = {}
     for part in arguments.parts:
-        results[part] = (
-            eight(part, arguments.classes) if part in PROGRAMS else {"thirty": thirty, "weak": weak}[part]()
-        )
+        results[part] = eight(part, arguments.classes) if part in PROGRAMS else others[part]()
         if not arguments.json:
             print(
                 f"{part}:",
