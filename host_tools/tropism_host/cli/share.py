@@ -8,9 +8,7 @@ from tropism_host.cli._reward_options import Baud, Overwrite, Record
 
 
 def share(
-    ports: Annotated[
-        list[str], typer.Argument(metavar="PORT PORT ...", help="Serial devices, URLs or ble://NAME.")
-    ],
+    ports: Annotated[list[str], typer.Argument(metavar="PORT", help="Serial devices, URLs or ble://NAME.")],
     start: Annotated[
         bool, typer.Option("--start", help="Start the robots, and stop them at the end.")
     ] = False,

@@ -209,7 +209,7 @@ def _choose_trials(name: str, sources: list[_Source], notes: list[str]) -> dict[
 
 def _learn_rules(name: str, state: Fields, sources: list[_Source], notes: list[str]) -> None:
     """Give `state` a Contextual that goes by a fair sample of all the sources' trials."""
-    examples: dict[str, list[_Example]] = defaultdict(list)
+    examples: dict[str, Counter[_Example]] = defaultdict(Counter)
     new = {name: list(count_new(it.runs.get(name, set()) for it in sources)) for name in state["behaviours"]}
     for place, source in enumerate(sources):
         if not (_same_clues(source.state, state) and source.state["policy"] == state["policy"]):
@@ -220,18 +220,18 @@ def _learn_rules(name: str, state: Fields, sources: list[_Source], notes: list[s
             continue
         for behaviour, theirs in _remembered(source).items():
             # They bear no origin, so those that look like none seen before are taken for the new ones.
-            seen = Counter(examples[behaviour])
-            unseen = Counter(theirs) - seen
-            likeliest = [*unseen.elements(), *(Counter(theirs) - unseen).elements()]
-            examples[behaviour] += likeliest[: new[behaviour][place] if behaviour in new else 0]
-    names = sorted(state["behaviours"], key=lambda behaviour: -len(examples[behaviour]))[:_MOST_ARMS]
+            seen, counts = examples[behaviour], Counter(theirs)
+            repeats = counts & seen
+            likeliest = [*(counts - repeats).elements(), *repeats.elements()]
+            seen.update(likeliest[: new[behaviour][place] if behaviour in new else 0])
+    names = sorted(state["behaviours"], key=lambda behaviour: -examples[behaviour].total())[:_MOST_ARMS]
     if not names:
         return
     shuffle = random.Random(0).shuffle
-    for behaviour in names:
-        shuffle(examples[behaviour])
-    turns = zip_longest(*([(arm, *it) for it in examples[behaviour]] for arm, behaviour in enumerate(names)))
-    sample = [trial for turn in turns for trial in turn if trial][:_WINDOW]
+    piles = [[(arm, *it) for it in examples[behaviour].elements()] for arm, behaviour in enumerate(names)]
+    for pile in piles:
+        shuffle(pile)
+    sample = [trial for turn in zip_longest(*piles) for trial in turn if trial][:_WINDOW]
     shuffle(sample)
     chooser = Chooser(Contextual(len(names), state["rewards"], clues=state["settings"]["clues"]))
     low, high = state["rewards"]
