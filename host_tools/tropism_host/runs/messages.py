@@ -53,13 +53,23 @@ def from_message(kind: type[Event], data: bytes) -> Any:
 
 def _restore(kind: inspect.Type, value: Any) -> Any:
     if isinstance(kind, inspect.StructType):
-        fields = (field for field in kind.fields if field.required or field.name in value)
-        return {field.name: _restore(field.type, value.get(field.name)) for field in fields}
+        for field in _respelt_fields(kind.cls):
+            if field.required or field.name in value:
+                value[field.name] = _restore(field.type, value.get(field.name))
+        return value
     if not isinstance(kind, inspect.ListType):
         return value
     if isinstance(kind.item_type, inspect.TupleType):
         return [[item[name] for name in _SHAPES[len(kind.item_type.item_types)]] for item in value]
     return [_restore(kind.item_type, item) for item in value]
+
+
+@cache
+def _respelt_fields(struct: type) -> list[inspect.Field]:
+    """Those that a message may leave out, or spell in another way."""
+    kind = _type_info(struct)
+    assert isinstance(kind, inspect.StructType)
+    return [it for it in kind.fields if type(it.type) not in _SCALARS]
 
 
 def _schema(kind: inspect.Type) -> dict[str, Any]:
