@@ -1,4 +1,4 @@
-"""Does `tropism report` scale? One simulated hour of `forager` against ten, in the same run.
+"""Do `tropism report` and its page scale? One simulated hour of `forager` against ten, in the same run.
 
 uv run python benchmarks/report.py
 """
@@ -11,11 +11,17 @@ import time
 from pathlib import Path
 from statistics import median
 
+from playwright.sync_api import Browser
+
 from tropism_host.runs.recording import read_history
 from tropism_host.views.page import write_page
 
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from browser import launch
+
 HOURS = (1, 10)
 ROUNDS = 3
+MOVES = 200
 
 
 def record(hours: int, folder: str) -> Path:
@@ -35,12 +41,33 @@ def report_seconds(path: Path) -> float:
     return time.process_time() - began
 
 
+def browser_ms(browser: Browser, path: Path) -> tuple[float, float]:
+    """The CPU time of the page's thread: to open it, and for each move as the slider is dragged along."""
+    page = browser.new_page(viewport={"width": 1366, "height": 768})
+    tools = page.context.new_cdp_session(page)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def busy_ms() -> float:
+        metrics = {it["name"]: it["value"] for it in tools.send("Performance.getMetrics")["metrics"]}
+        return 1000 * metrics["TaskDuration"]
+
+    page.goto(path.with_suffix(".html").as_uri())
+    page.get_by_label("Time").click(position={"x": 1, "y": 5})
+    opened_ms, slider = busy_ms(), page.get_by_label("Time").bounding_box()
+    page.mouse.down()
+    page.mouse.move(slider["x"] + slider["width"], slider["y"], steps=MOVES)
+    return opened_ms, (busy_ms() - opened_ms) / MOVES
+
+
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, launch() as browser:
         paths = [record(hours, folder) for hours in HOURS]
         rounds = [[report_seconds(path) for path in paths] for _ in range(ROUNDS)]
+        opening, moving = zip(*(browser_ms(browser, path) for path in paths), strict=True)
         rows = {
             "Report, CPU seconds": [median(times) for times in zip(*rounds, strict=True)],
+            "Opening the page, CPU ms": opening,
+            "A move of its slider, CPU ms": moving,
             "Recording, MB": [path.stat().st_size / 1e6 for path in paths],
             "Page, MB": [path.with_suffix(".html").stat().st_size / 1e6 for path in paths],
         }

@@ -69,21 +69,22 @@ def _make_dirs(p):
  if p and not _is_dir(p):
   _make_dirs(p.rpartition('/')[0])
   os.mkdir(p)
-def _chunks(p):
+def _dump(p):
  with open(p, 'rb') as f:
   while c := f.read(768):
-   yield c
-def _digest(p):
+   print(_to64(c))
+def _digest(p, b=memoryview(bytearray(2048))):
  n = s = 0
- for c in _chunks(p):
-  n, s = n + len(c), _crc32(c, s)
+ with open(p, 'rb') as f:
+  while k := f.readinto(b):
+   n, s = n + k, _crc32(b[:k], s)
  return n, s
-def _survey(p):
- d = _is_dir(p)
+def _survey(p, kind=0):
+ d = False if kind == 0x8000 else _is_dir(p)
  if d is not None:
   print(repr((p[1:], None if d else _digest(p))))
-  for n in os.listdir(p) if d else ():
-   _survey(p + '/' + n)
+  for e in os.ilistdir(p) if d else ():
+   _survey(p + '/' + e[0], e[1])
 """
 
 Digest = tuple[int, int]
@@ -207,7 +208,7 @@ class Device:
         """None if there is no such file."""
         if self.evaluate(f"_is_dir({'/' + path!r})") is not False:
             return None
-        lines = self.execute(f"for c in _chunks({'/' + path!r}): print(_to64(c))").splitlines()
+        lines = self.execute(f"_dump({'/' + path!r})").splitlines()
         return b"".join(base64.b64decode(self._literal(line)) for line in lines)
 
     def write_file(
