@@ -16,6 +16,7 @@ from tropism_host.events import AnyEvent
 from tropism_host.link.client import RobotError
 from tropism_host.link.connection import Transport
 from tropism_host.link.session import Say, Session
+from tropism_host.link.starts import Starts
 from tropism_host.link.waiting import POLL_S, catch_signals, wait_until
 from tropism_host.runs.history import History
 from tropism_host.runs.recording import Recorder
@@ -66,7 +67,7 @@ class Classroom:
         names = [seat.name for seat in self.seats]
         if twice := [name for name in names if names.count(name) > 1]:
             raise TropismError(f"{twice[0]} is given twice; name each robot's port once")
-        self._stops = 0
+        self._starts = Starts()
         self._troubled: set[Seat] = set()
         self._sharing = threading.Lock()
         self._unsaid: deque[str] = deque()  # so that a stalled terminal holds up no port
@@ -144,20 +145,11 @@ class Classroom:
 
     def start_all(self) -> None:
         """Start those that are there. Like `stop_all`, it returns at once, and says what fails."""
-        stops = self._stops
-
-        def start_unless_stopped(session: Session) -> None:
-            if self._stops == stops:
-                session.start()
-                if self._stops != stops:
-                    with suppress(RobotError):  # The stop stays owed, and whoever asked for it says so.
-                        session.stop()
-
-        self._order_all("not started", start_unless_stopped)
+        self._order_all("not started", self._starts.plan())
 
     def stop_all(self) -> None:
         """No robot waits for another. One that is out of reach is stopped as soon as it answers."""
-        self._stops += 1
+        self._starts.call_off()
         self._order_all("not stopped yet; it will be as soon as it answers", Session.stop)
 
     def finish_sharing(self) -> None:
@@ -176,7 +168,7 @@ class Classroom:
 
     def release(self) -> None:
         """Stop those that were started from here, and wait for that."""
-        self._stops += 1
+        self._starts.call_off()
         threads = [threading.Thread(target=seat.session.release, daemon=True) for seat in self.seats]
         for thread in threads:
             thread.start()
@@ -185,7 +177,7 @@ class Classroom:
 
     def close(self) -> None:
         """Raises RobotError, naming each, if robots that should have stopped may be driving."""
-        self._stops += 1
+        self._starts.call_off()
 
         def leave(seat: Seat) -> str | None:
             try:

@@ -8,8 +8,11 @@ from tropism_host.events import AnyEvent, How
 from tropism_host.views.terminal import plain
 
 if TYPE_CHECKING:  # They load NumPy, which most commands do without.
+    from tropism_host.runs.history import History
     from tropism_host.runs.rules import Condition, Rule
     from tropism_host.runs.stats import Estimate
+
+_SILENT_S = 2
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
@@ -56,6 +59,14 @@ def _condition_text(it: "Condition") -> str:
         return f"{it.clue} is under {it.under}"
     last = it.under - 1
     return f"{it.clue} is {last}" if last == it.at_least else f"{it.clue} is from {it.at_least} to {last}"
+
+
+def status_word(history: "History", connected: bool, silence_s: float) -> str:
+    if not connected:
+        return "no link"
+    if silence_s > _SILENT_S:
+        return "silent"
+    return "running" if history.running else "fault" if history.fault else "stopped"
 
 
 def how_text(how: How) -> str:

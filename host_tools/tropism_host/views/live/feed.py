@@ -2,9 +2,10 @@
 
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from itertools import count
 
 from tropism.errors import TropismError
@@ -13,6 +14,7 @@ from tropism_host.runs.history import History, is_news
 from tropism_host.runs.replay import Replay
 from tropism_host.runs.run_clock import clock_text
 from tropism_host.runs.state_history import StateHistory, TrialRecord
+from tropism_host.views.concluder import Concluder
 from tropism_host.views.explanation import Decision, excuse, explain_decision, figure_table, readings_text
 from tropism_host.views.learned import conclusions, describe_state
 from tropism_host.views.monitor.controls import Commands, Controls
@@ -20,7 +22,7 @@ from tropism_host.views.page import drawing
 from tropism_host.views.page.colours import colour_all
 from tropism_host.views.page.drawing import Json
 from tropism_host.views.terminal import plain
-from tropism_host.views.wording import event_text, how_text, number_text, one_line
+from tropism_host.views.wording import event_text, how_text, number_text, one_line, status_word
 
 KEPT = 2000
 SHOWN_TRIALS = 30
@@ -28,10 +30,9 @@ _EXPLAINABLE = 3 * SHOWN_TRIALS  # of each state
 _LOGGED = 100
 _LONGEST_LINE = 2000
 _NOTICE_S = 5
-_SILENT_S = 2
+_UNDECIDED: Json = {"best": None, "conclusions": []}
 
 _serial_numbers = count()
-_concluder = ThreadPoolExecutor(1, "tropism conclusions")
 _explainer = ThreadPoolExecutor(1, "tropism explanations")
 
 
@@ -53,8 +54,7 @@ class Feed:
         self._log: deque[Json] = deque(maxlen=_LOGGED)
         self._notice = "", 0.0
         self._decisions: dict[str, dict[str, Decision | str]] = {}
-        self._concluding: dict[str, tuple[object, Future[Json]]] = {}
-        self._concluded: dict[str, Json] = {}
+        self._concluders = defaultdict[str, Concluder[Json]](partial(Concluder, _conclude, _UNDECIDED))
         self._closed = False
 
     def observe(self, event: AnyEvent) -> None:
@@ -78,9 +78,11 @@ class Feed:
             if not self._closed:
                 self.controls.observe(event)
 
-    def say(self, text: str) -> None:
+    def say(self, text: str, quietly: bool = False) -> None:
+        """It goes in the log, and unless it is said `quietly`, also on top of the page for a moment."""
         with self.lock:
-            self._notice = plain(text), time.monotonic()
+            if not quietly:
+                self._notice = plain(text), time.monotonic()
             self._note(text, "news")
 
     def reward(self, trial: str, reward: float) -> None:
@@ -102,14 +104,10 @@ class Feed:
 
     def brief(self) -> Json:
         """What its tile in a class shows. `alarm` says why the page may no longer be telling the truth."""
-        history, silence = self.history, time.monotonic() - self._heard_at
-        status, alarm = "running" if history.running else "stopped", ""
-        if trouble := self._session.trouble:
-            status, alarm = "no link", trouble
-        elif self._may_fall_silent and silence > _SILENT_S:
-            status, alarm = "silent", f"Nothing has been heard for {silence:.0f} s."
-        elif history.fault and not history.running:
-            status = "fault"
+        history, trouble = self.history, self._session.trouble
+        silence = time.monotonic() - self._heard_at if self._may_fall_silent else 0
+        status = status_word(history, not trouble, silence)
+        alarm = f"Nothing has been heard for {silence:.0f} s." if status == "silent" else trouble or ""
         notice, said_at = self._notice
         leaders = (state.leader for state in history.present_states.values())
         return {
@@ -133,7 +131,7 @@ class Feed:
 
     def readings(self) -> list[Json]:
         sensors = self.history.sense.sensors if self.history.sense else {}
-        return [{"id": one_line(name), "text": number_text(value)} for name, value in sensors.items()]
+        return [{"id": one_line(name), "text": number_text(value, "dead")} for name, value in sensors.items()]
 
     def log(self) -> list[Json]:
         return list(self._log)
@@ -162,20 +160,8 @@ class Feed:
                 for trial in state.trials[-SHOWN_TRIALS:]
                 if trial.behaviour in names
             ],
-            **self._conclusions(name, state),
+            **self._concluders[name].latest(state),
         }
-
-    def _conclusions(self, name: str, state: StateHistory) -> Json:
-        """The latest that are ready. Rules about clues take a while to find."""
-        subject, (known, work) = (
-            (self.edition, state.scored, state.recent_from),
-            self._concluding.get(name, (None, None)),
-        )
-        if work is None or work.done():
-            self._concluded[name] = work.result() if work else {"best": None, "conclusions": []}
-            if subject != known:
-                self._concluding[name] = subject, _concluder.submit(_conclude, state.snapshot())
-        return self._concluded[name]
 
     def _note(self, text: str, kind: str) -> None:
         clock, text = clock_text(self.history.duration_ms), plain(text[:_LONGEST_LINE])

@@ -24,8 +24,8 @@ class LivePage:
 
     def say(self, text: str) -> None:
         err.print(text)
-        if len(self._feeds) == 1:
-            next(iter(self._feeds.values())).say(text)
+        for feed in self._feeds.values():
+            feed.say(text, quietly=len(self._feeds) > 1)
 
     def show(self, goes_on: Callable[[], bool]) -> None:
         with serve(Show(list(self._feeds.values()))):

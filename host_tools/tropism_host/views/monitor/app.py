@@ -4,7 +4,6 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import ClassVar
 
 from rich.text import Text
@@ -20,7 +19,7 @@ from tropism_host.events import AnyEvent, Hello, Print, Stopped
 from tropism_host.link.session import Session
 from tropism_host.runs.history import History, is_news
 from tropism_host.runs.run_clock import clock_text
-from tropism_host.runs.state_history import StateHistory
+from tropism_host.views.concluder import Concluder
 from tropism_host.views.monitor import panels
 from tropism_host.views.monitor.controls import Controls
 from tropism_host.views.monitor.tty import forgive_hang_up
@@ -115,9 +114,7 @@ class Monitor(App[None]):
         self._rows: list[tuple[str, str | None]] = []
         self._cursor = 0
         self._title = Text()
-        self._concluder = ThreadPoolExecutor(1, "tropism conclusions")
-        self._conclusions = self._concluder.submit(Text)
-        self._subject: object = None
+        self._concluder = Concluder(panels.learned, Text())
         self._journal = RichLog(id="log", max_lines=MAX_LOGGED, wrap=True, min_width=20, auto_scroll=False)
         self._panels = {name: Static(id=name) for name in _PANELS}
         self._table = VerticalScroll(self._panels["rows"], id="table", can_focus=False)
@@ -241,18 +238,12 @@ class Monitor(App[None]):
             if self._rows:
                 name, behaviour = self._rows[self._cursor]
                 state, plot = history.states[name], self._panels["plot"]
-                self._conclude(state, behaviour if width < panels.WIDE else None)
+                self._put(
+                    "learned", self._concluder.latest(state, behaviour if width < panels.WIDE else None)
+                )
                 self._put("plot", panels.plot(state, *plot.size))
                 if (title := panels.plot_title(state)) != self._title:
                     plot.border_title = self._title = title
-
-    def _conclude(self, state: StateHistory, behaviour: str | None) -> None:
-        """Rules take long enough to work out that they must not come between a key and a stop."""
-        if self._conclusions.done():
-            self._put("learned", self._conclusions.result())
-            if (subject := (state.info, state.scored, state.recent_from, behaviour)) != self._subject:
-                self._subject = subject
-                self._conclusions = self._concluder.submit(panels.learned, state.snapshot(), behaviour)
 
     def _list_rows(self) -> None:
         states = self.history.present_states

@@ -3,26 +3,24 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Protocol
 
 from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Hello, Lost, Trial
 from tropism_host.link.session import Say
+from tropism_host.link.starts import Startable, Starts
 from tropism_host.runs.history import History
 from tropism_host.runs.state_history import StateHistory
 
 _REJOIN_S = 5.0
 
 
-class Commands(Protocol):
+class Commands(Startable, Protocol):
     """A `Session`, or its like for a simulated robot."""
 
     @property
     def trouble(self) -> str | None: ...
-
-    def start(self) -> None: ...
-
-    def stop(self) -> None: ...
 
     def force(self, state: str, behaviour: str | None) -> None: ...
 
@@ -40,22 +38,14 @@ class Controls:
         self._session = session
         self._history = history
         self._say = say
-        self._stops = 0
+        self._starts = Starts()
         self._worker = ThreadPoolExecutor(1, "tropism keys")
 
     def start(self) -> None:
-        stops = self._stops
-
-        def start_unless_stopped() -> None:
-            if self._stops == stops:
-                self._session.start()
-                if self._stops != stops:
-                    self._session.stop()
-
-        self._send("Not started", start_unless_stopped)
+        self._send("Not started", partial(self._starts.plan(), self._session))
 
     def stop(self) -> None:
-        self._stops += 1
+        self._starts.call_off()
         failure = "Not stopped yet; it will be as soon as it answers"
         threading.Thread(target=self._attempt, args=[failure, self._session.stop], daemon=True).start()
 

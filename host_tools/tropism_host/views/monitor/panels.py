@@ -6,9 +6,15 @@ from tropism_host.runs.history import History
 from tropism_host.runs.run_clock import clock_text
 from tropism_host.runs.state_history import StateHistory, Tally
 from tropism_host.views.learned import conclusions
-from tropism_host.views.wording import counted, how_text, number_text, one_line, result_text
+from tropism_host.views.wording import counted, how_text, number_text, one_line, result_text, status_word
 
-_SILENT_S = 2
+_STATUS_COLOURS = {
+    "no link": "red",
+    "silent": "yellow",
+    "fault": "red",
+    "running": "green",
+    "stopped": "white",
+}
 WIDE = 68  # a table of this width has room for the intervals
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _COLOURS = ("#56b4e9", "#e69f00", "#2fbf8f", "#f0e442", "#cc79a7", "#f0743a", "#a0a0ff", "#c8c8c8")
@@ -21,15 +27,9 @@ def fit(text: str, width: int) -> str:
 
 
 def status(history: History, connected: bool, silence: float) -> Text:
-    if not connected:
-        word, colour = "NO LINK", "red"
-    elif silence > _SILENT_S:
-        word, colour = f"SILENT {silence:.0f} s", "yellow"
-    elif history.fault and not history.running:
-        word, colour = f"FAULT: {one_line(history.fault.reason)}", "red"
-    else:
-        word, colour = ("RUNNING", "green") if history.running else ("STOPPED", "white")
-    text = Text.assemble((f" {word} ", f"bold reverse {colour}"))
+    word, reason = status_word(history, connected, silence), history.fault.reason if history.fault else ""
+    detail = {"silent": f" {silence:.0f} s", "fault": f": {one_line(reason)}"}.get(word, "")
+    text = Text.assemble((f" {word.upper()}{detail} ", f"bold reverse {_STATUS_COLOURS[word]}"))
     if history.frozen:
         text.append(" FROZEN ", "bold reverse cyan")
     return text

@@ -15,6 +15,7 @@ from textual.widgets import Static
 from tropism_host.events import AnyEvent, Print, Score, Trial
 from tropism_host.runs.classroom import Classroom, Seat
 from tropism_host.runs.history import is_news
+from tropism_host.views.concluder import Concluder
 from tropism_host.views.monitor import panels
 from tropism_host.views.monitor.app import KEYS, Help, Monitor
 from tropism_host.views.monitor.controls import Controls
@@ -112,6 +113,7 @@ class Roster(Monitor):
         seat = self._seat
         self.history, self.controls = seat.history, self._controls[seat]
         self._session, self._lock, self._rows = seat.session, seat.lock, []
+        self._concluder = Concluder(panels.learned, Text())
         for name in ("learned", "plot"):
             self._put(name, Text())
         self._show_list(False)
