@@ -117,6 +117,22 @@ def test_a_mistake_is_named_with_its_file_and_line(program, body, message):
 
 
 @pytest.mark.parametrize(
+    "slip", ['clues=["range"]', 'clues=[("half", lambda bot: 0.5)]', "reward=lambda bot: None", "when=near"]
+)
+def test_a_mistake_that_the_firmware_finds_in_a_state_has_that_states_line(tmp_path, slip):
+    options = slip if "reward" in slip else f"reward=near, {slip}"
+    (tmp_path / "mine.py").write_text(f"""from tropism import State
+from tropism.behaviours import cruise, wander
+near = lambda bot: bot.range_mm < 20
+STATES = [
+    State("first", [cruise], when=near),
+    State("first too", [cruise, wander], {options}),
+]""")
+    with pytest.raises(ProgramError, match=r"mine\.py, line 6: state 'first too'"):
+        simulate(tmp_path / "mine.py", minutes=0.2)
+
+
+@pytest.mark.parametrize(
     ("body", "message"),
     [
         ("def go(bot):\n    yield\n    while True: bot.drive(1, 1)", "mine.py, line 5, in go"),

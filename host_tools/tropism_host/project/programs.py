@@ -1,14 +1,17 @@
 """Finding a robot's program, and tracing its mistakes to a file and a line."""
 
+import ast
 import sysconfig
 import traceback
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
 import tropism
 from tropism.errors import ProgramError, TropismError
 from tropism_host.files import find_file
+from tropism_host.project.source import Source
 
 FIRMWARE = Path(tropism.__file__).parent
 SHIPPED = FIRMWARE / "programs"
@@ -26,7 +29,7 @@ def find_program(name_or_path: str | Path) -> Path:
 
 def explain(error: BaseException, program: Path | None) -> ProgramError:
     """What went wrong while `program` was loaded or run, and where."""
-    place = locate(traceback.extract_tb(error.__traceback__), program) or program or "the program"
+    place = locate(traceback.extract_tb(error.__traceback__), program) or _locate_state(str(error), program)
     if isinstance(error, SyntaxError):
         return ProgramError(f"{error.filename}, line {error.lineno or 1}: SyntaxError: {error.msg}")
     if isinstance(error, TropismError):
@@ -49,6 +52,18 @@ def blame(stack: Sequence[traceback.FrameSummary], program: Path | None) -> trac
     suspects = [frame for frame in stack if frame.filename == str(program) or _is_users(frame.filename)]
     suspects = suspects or [frame for frame in stack if Path(frame.filename).parent == BEHAVIOURS]
     return suspects[-1] if suspects else None
+
+
+def _locate_state(message: str, program: Path | None) -> str:
+    """The firmware checks a state with none of the program on the stack, but gives its name."""
+    if program and message.startswith("state "):
+        with suppress(TropismError, OSError):
+            for node in ast.walk(Source(program).tree):
+                match node:
+                    case ast.Call(ast.Name("State") | ast.Attribute(_, "State"), [ast.Constant(name), *_]):
+                        if message.startswith(f"state {name!r}:"):
+                            return f"{program}, line {node.lineno}"
+    return str(program or "the program")
 
 
 def _is_users(filename: str) -> bool:
