@@ -31,7 +31,7 @@ PICO_FIGURES = (
 
 
 def run_sim(
-    scenario: Scenario,
+    plan: Callable[[], Scenario],
     *,
     watch: bool,
     minutes: float | None,
@@ -43,6 +43,7 @@ def run_sim(
     as_json: bool,
 ) -> bool:
     """Returns whether a signal ended the run. It is reported all the same."""
+    scenario = plan()
     _refuse_shared_paths(scenario, memory=scenario.memory, record=record, page=page, serial=serial)
     if page:
         check_page_path(page)
@@ -65,7 +66,7 @@ def run_sim(
         if watch:
             from tropism_sim.watched import WatchedRuns  # The server's library is slow to import.
 
-            simulation = WatchedRuns(scenario, endpoint, speed, attend, _say).run(minutes, interrupted)
+            simulation = WatchedRuns(plan, endpoint, speed, attend, _say).run(minutes, interrupted)
         else:
             simulation = _run_once(scenario, endpoint, speed, attend, minutes, interrupted)
     history = simulation.history

@@ -37,17 +37,20 @@ _LINES_AROUND = 2
 
 
 class WatchedRuns:
-    """`attend` gets each run before it boots. To a host or a recording, a new run is a reboot."""
+    """`attend` gets each run before it boots. To a host or a recording, a new run is a reboot.
+
+    `plan` is asked anew for each, since a saved program may name another world.
+    """
 
     def __init__(
         self,
-        scenario: Scenario,
+        plan: Callable[[], Scenario],
         endpoint: Endpoint | None,
         speed: float,
         attend: Callable[[Simulation], None],
         say: Say,
     ) -> None:
-        self._scenario, self._endpoint, self._speed = scenario, endpoint, speed
+        self._plan, self._endpoint, self._speed = plan, endpoint, speed
         self._attend, self._say = attend, say
         self._show = Show(simulator=self)
         self._simulation: Simulation | None = None
@@ -123,6 +126,7 @@ class WatchedRuns:
         self._loading = True
         self._exits.close()
         self._mistake_shown = None
+        self._scenario = self._plan()
         self._files = SavedFiles(self._scenario)
         self._warnings, self._step_left_ms, self._driven_ms = [], 0, 0
         try:

@@ -242,6 +242,18 @@ def test_saving_restarts_the_run_and_a_mistake_shows_its_line(page, watch, tmp_p
     assert command.end()[0] == 0
 
 
+def test_a_saved_program_moves_to_the_world_that_it_names(page, tmp_path):
+    program = tmp_path / "mine.py"
+    program.write_text(PROGRAM)
+    with Watched(tmp_path, "sim", program) as command:
+        page.goto(command.address)
+        expect(page.locator("#title")).to_have_text("mine in paper")
+        expect(page.locator(".hint")).to_contain_text("Drag")
+        program.write_text(f"# Simulate it with `--world track`.\n{PROGRAM}")
+        expect(page.locator("#title")).to_have_text("mine in track")
+        expect(page.locator(".hint")).to_be_empty()
+
+
 def test_names_and_prints_stay_text_and_stop_stays_in_view(page, watch):
     name, said = "<img src=x onerror=alert(1)>", "</samp><script>alert(2)</script>"
     behaviours = f"[({name!r} + str(n), rest) for n in range(20)]"
@@ -255,6 +267,7 @@ def test_names_and_prints_stay_text_and_stop_stays_in_view(page, watch):
     has_status(page, "paused")
     page.locator(".trial").last.click()
     expect(page.locator("#why table")).to_contain_text(name)
+    assert page.locator("#why").evaluate("it => it.scrollWidth <= it.clientWidth")
     assert page.locator("body img, body script, h3 b").count() == 0
 
     page.set_viewport_size({"width": 340, "height": 500})

@@ -95,9 +95,8 @@ def sim(
     with redirect_stdout(sys.stderr):  # A user's own policy may print as it loads.
         chosen = None if policy is None else parse_policy(policy)
     path = find_program(program)
-    scenario = Scenario(path, *setting(path, world, board), seed, chosen, None, memory, on_pico, image)
     ended_early = run_sim(
-        scenario,
+        lambda: Scenario(path, *setting(path, world, board), seed, chosen, None, memory, on_pico, image),
         watch=watch,
         minutes=minutes,
         serial=serial,

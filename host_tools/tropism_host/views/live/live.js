@@ -198,8 +198,12 @@ function showWhy(why) {
   setText(find("#reason"), why.reason);
   form.hidden = !why.rewards;
   if (why.rewards) Object.assign(input, { min: why.rewards[0], max: why.rewards[1], placeholder: why.rewards.join(" to ") });
-  const row = (cells, i) => el(i === why.chosen ? "tr.chosen" : "tr", ...cells.map((cell) => el(i ? "td" : "th", cell)));
-  panel.querySelector("div").replaceChildren(el("table", ...(why.table ?? []).map(row)), ...(why.notes ?? []).map((it) => el("p", it)));
+  const table = why.table ?? [], family = familyOf(table.slice(1).map(([name]) => name));
+  const row = ([name, ...figures], i) => {
+    const cells = [i ? name.slice(family.length) : family || name, ...figures];
+    return el(i === why.chosen ? "tr.chosen" : "tr", ...cells.map((cell) => el(i ? "td" : "th", cell)));
+  };
+  panel.querySelector("div").replaceChildren(el("table", ...table.map(row)), ...(why.notes ?? []).map((it) => el("p", it)));
 }
 
 function showReadings(readings) {

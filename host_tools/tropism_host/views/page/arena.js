@@ -48,6 +48,16 @@ function polygon(points, closed = true) {
   return path;
 }
 
+/** Without the points that are too near the one before to be seen. A traced track has thousands. */
+function thinned(points, gap) {
+  let last = null;
+  return points.filter(([x, y], i) => {
+    const kept = !last || i === points.length - 1 || Math.hypot(x - last[0], y - last[1]) >= gap;
+    if (kept) last = [x, y];
+    return kept;
+  });
+}
+
 function turned(x, y, angle, ahead, left) {
   const cos = Math.cos(angle), sin = Math.sin(angle);
   return [x + ahead * cos - left * sin, y + ahead * sin + left * cos];
@@ -87,7 +97,7 @@ class ArenaView {
     const shapes = { food: disc, circles: disc, boxes: box, lamps: (x, y) => disc(x, y, this.lampSize) };
     this.things = Object.entries(shapes).flatMap(([kind, shape]) =>
       scene[kind].map((it, index) => ({ kind, index, x: it[0], y: it[1], path: shape(...it, index) })));
-    this.lines = scene.lines.map((line) => ({ width: line.width, path: polygon(line.points, line.closed) }));
+    this.lines = scene.lines.map((line) => ({ width: line.width, path: polygon(thinned(line.points, line.width / 4), line.closed) }));
   }
 
   /** What there is to be seen, for a legend. */

@@ -42,15 +42,15 @@ class BehaviourRow {
 }
 
 /** What the names begin with, if all are variants of one function. It is said once, above them. */
-function familyOf(behaviours) {
-  const start = behaviours[0]?.name.match(/^\w+ (?=\w+=)/)?.[0] ?? "";
-  return behaviours.every((it) => it.name.startsWith(start)) ? start : "";
+function familyOf(names) {
+  const start = names[0]?.match(/^\w+ (?=\w+=)/)?.[0] ?? "";
+  return names.every((it) => it.startsWith(start)) ? start : "";
 }
 
 class StatesView {
   constructor(root, cast) {
     this.cards = cast.map(({ name, rewards, scored, behaviours }) => {
-      const family = familyOf(behaviours), about = el("span.about");
+      const family = familyOf(behaviours.map((it) => it.name)), about = el("span.about");
       const rows = behaviours.map((it) => new BehaviourRow(it.name.slice(family.length), it.colour));
       const ends = rewards.map((it) => el("span", String(it)));
       const scale = el("div.behaviour.headings", el("span", family), el("div.ends", ...ends), el("span.mean", "mean"), el("span.count", "trials"));
