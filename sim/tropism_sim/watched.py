@@ -93,6 +93,7 @@ class WatchedRuns:
             "speed": self._speed,
             "reached": float(f"{self._pace:.2g}") if lags else None,
             "booting": booting,
+            "at_prompt": bool(simulation and simulation.robot.at_prompt),
             "mistake": self._mistake_shown,
             "warnings": self._warnings,
         }

@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 
 import pytest
 from playwright.sync_api import expect
@@ -254,6 +256,15 @@ def test_a_saved_program_moves_to_the_world_that_it_names(page, tmp_path):
         expect(page.locator(".hint")).to_be_empty()
 
 
+def test_a_flat_battery_is_shown_as_a_fault_and_not_as_a_mistake(page, tmp_path):
+    (tmp_path / "den.toml").write_text(WORLD.replace("y_mm = 500}", "y_mm = 500, battery_minutes = 0.05}"))
+    with Watched(tmp_path, "sim", "--world", "den.toml", "--speed", 20) as command:
+        page.goto(command.address)
+        has_status(page, "fault")
+        expect(page.locator("#mistake")).to_contain_text("battery")
+        expect(page.locator("#mistake")).not_to_contain_text("Mend it")
+
+
 def test_names_and_prints_stay_text_and_stop_stays_in_view(page, watch):
     name, said = "<img src=x onerror=alert(1)>", "</samp><script>alert(2)</script>"
     behaviours = f"[({name!r} + str(n), rest) for n in range(20)]"
@@ -330,3 +341,18 @@ def test_the_emulated_pico_is_watched_and_its_mistake_shows_its_line(page, watch
     has_status(page, "stopped")
     status, printed = command.end()
     assert (status, json.loads(printed)["pico"]["heap_bytes"] > 20_000) == (0, True)
+
+
+@pytest.mark.slow
+def test_the_emulated_pico_is_flashed_while_it_is_watched(page, watch, tmp_path):
+    interpreters.pico_image()
+    watch(PROGRAM, "--on", "pico", "--serial", "robot")
+    expect(page.locator("#status")).to_have_text("stopped", timeout=BOOT_MS)
+    (tmp_path / "other.py").write_text(PROGRAM.replace('"idle"', '"lazy"'))
+    flash = [sys.executable, "-m", "tropism_host", "flash", "other.py", "--port", "robot"]
+    with subprocess.Popen(flash, cwd=tmp_path) as flashing:
+        has_status(page, "at its prompt")
+    assert flashing.returncode == 0
+    expect(page.locator("#title")).to_have_text("other in den")
+    press(page, "Start")
+    expect(page.locator(".state.lit h3")).to_contain_text("lazy")

@@ -114,6 +114,7 @@ class Classroom:
                 for number, seat in enumerate(self.seats, 1):
                     path = record.with_name(f"{record.stem}-{number}{record.suffix}")
                     seat.session.listeners.append(stack.enter_context(Recorder(path, overwrite)).add)
+                    self._unsaid.append(f"{seat.name}: recording to {path}")
             self.open()
             signalled = stack.enter_context(catch_signals())
             stack.callback(self.close)

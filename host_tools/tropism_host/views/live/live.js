@@ -39,6 +39,7 @@ function receive(news) {
   if (news.simulator) showSimulator(news.simulator);
   if ("why" in news) showWhy(news.why);
   if (news.robots || "selected" in news) showRobots();
+  showMistake();
   showStatus();
 }
 
@@ -85,6 +86,7 @@ function showStatus() {
   setText(find("#alarm span"), !gone && lost.length === 1 ? lost[0].alarm : "");
   let status = robot?.status ?? "connecting";
   if (simulator?.paused && status === "running") status = "paused";
+  if (simulator?.at_prompt) status = "at its prompt";
   if (simulator?.booting) status = "booting";
   if (simulator?.mistake) status = "mistake";
   if (gone) status = "not live";
@@ -112,11 +114,7 @@ function showRobots() {
   setText(find("#freeze"), several ? "Freeze one" : "Freeze");
   find("#freeze").ariaPressed = robot.frozen;
   showText(find("#notice"), robots.filter((it) => it.notice).map((it) => (several ? `${it.name}: ` : "") + it.notice).slice(0, 4).join("\n"));
-  if (!page.simulator) {
-    states.light(robot.alarm ? -1 : robot.driver);
-    const lines = [{ number: "", text: robot.fault }];
-    showMistake(robot.status === "fault" && { text: "The robot stopped on a fault.", lines }, "");
-  }
+  if (!page.simulator) states.light(robot.alarm ? -1 : robot.driver);
   find("#robots").hidden = !several;
   showList(find("#robots"), several ? robots.map((it, id) => ({ ...it, id })) : [], makeTile, (tile, it) => {
     const [name, status, doing] = tile.querySelector(".pick").children;
@@ -219,21 +217,25 @@ function showLog(lines) {
   setText(find("#journal summary samp"), lines.at(-1)?.text ?? "");
 }
 
-// The simulator
-
-function showMistake(mistake, cure) {
+/** The mistake that has ended a simulator's run, or else the fault that the robot stands still for. */
+function showMistake() {
+  const { simulator } = page, robot = page.robots[page.selected];
+  const fault = robot?.status === "fault" && { text: "The robot stopped on a fault.", lines: [{ number: "", text: robot.fault }] };
+  const mistake = simulator?.mistake || (!simulator?.booting && fault);
   const panel = find("#mistake"), key = JSON.stringify(mistake);
   panel.hidden = !mistake;
   if (!mistake || panel.dataset.key === key) return;
   panel.dataset.key = key;
   setText(panel.querySelector("h2"), mistake.text);
-  setText(panel.querySelector("p"), cure);
+  setText(panel.querySelector("p"), simulator?.mistake ? "Mend it and save. The run starts again by itself." : "");
   const line = (it) => el(it.at_fault ? "mark" : "span", el("i", String(it.number)), it.text);
   panel.querySelector("pre").replaceChildren(...mistake.lines.map(line));
   scrollTo(0, 0);
 }
 
-function showSimulator({ paused, speed, reached, mistake, warnings }) {
+// The simulator
+
+function showSimulator({ paused, speed, warnings }) {
   setText(find("#pause"), paused ? "Play" : "Pause");
   const speeds = [...new Set([...SPEEDS, speed])].sort((a, b) => a - b);
   if (speeds.join() !== find("#speeds").dataset.all) {
@@ -242,7 +244,6 @@ function showSimulator({ paused, speed, reached, mistake, warnings }) {
   }
   speeds.forEach((times, i) => (find("#speeds").children[i].ariaPressed = times === speed));
   showHint();
-  showMistake(mistake, "Mend it and save. The run starts again by itself.");
   find("#warnings").hidden = !warnings.length;
   showList(find("#warnings"), warnings.map((id) => ({ id })), ({ id }) => el("li", id));
 }
