@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -76,14 +76,6 @@ class Robot:
         if isinstance(event, Trial | Choice | Change):
             self.events.append(event)
 
-    def rewards(self, state: str, first_minute: float, last_minute: float) -> list[float]:
-        return [
-            it.reward
-            for it in self.events
-            if isinstance(it, Trial) and it.state == state and it.reward is not None
-            if first_minute < it.end_ms / 60_000 <= last_minute
-        ]
-
 
 def scenario(program: str, seed: int) -> Scenario:
     _, world, board = PROGRAMS[program]
@@ -116,8 +108,18 @@ def lesson(scenarios: Sequence[Scenario], minutes: float) -> tuple[list[Robot], 
     return robots, said
 
 
+def trials(robots: list[Robot], state: str, first_minute: float, last_minute: float) -> list[Any]:
+    return [
+        it
+        for robot in robots
+        for it in robot.events
+        if isinstance(it, Trial) and it.state == state and it.reward is not None
+        if first_minute < it.end_ms / 60_000 <= last_minute
+    ]
+
+
 def reward(robots: list[Robot], state: str, first_minute: float, last_minute: float) -> float:
-    return fmean(value for robot in robots for value in robot.rewards(state, first_minute, last_minute))
+    return fmean(it.reward for it in trials(robots, state, first_minute, last_minute))
 
 
 def spread(values: list[float]) -> list[float]:
@@ -132,18 +134,33 @@ def eight(program: str, classes: int) -> dict[str, Any]:
     groups = [[scenario(program, 8 * group + place) for place in range(1, 9)] for group in range(classes)]
     lone = [[lesson([it], 20)[0][0] for it in group] for group in groups]
     lessons = [lesson(group, 5) for group in groups]
-    late = [reward(robots, state, 16, 20) for robots in lone]
-    early = [reward(robots, state, 4, 5) for robots, _ in lessons]
+    classrooms = [robots for robots, _ in lessons]
+    earned = defaultdict(list)
+    for trial in trials([robot for robots in lone for robot in robots], state, 0, 20):
+        earned[trial.behaviour].append(trial.reward)
+    worth = {behaviour: fmean(rewards) for behaviour, rewards in earned.items()}
+
+    def compared(value: Callable[[Trial], float]) -> dict[str, list[float]]:
+        def means(groups: list[list[Robot]], *minutes: float) -> list[float]:
+            return [fmean(map(value, trials(robots, state, *minutes))) for robots in groups]
+
+        late, early = means(lone, 16, 20), means(classrooms, 4, 5)
+        return {
+            "lone_at_5": spread(means(lone, 4, 5)),
+            "lone_at_20": spread(late),
+            "sharing_at_5": spread(early),
+            "lead": spread([sharing - alone for sharing, alone in zip(early, late, strict=True)]),
+        }
+
     return {
-        "lone_at_5": spread([reward(robots, state, 4, 5) for robots in lone]),
-        "lone_at_20": spread(late),
-        "sharing_at_5": spread(early),
-        "lead": spread([sharing - alone for sharing, alone in zip(early, late, strict=True)]),
+        "reward": compared(lambda trial: trial.reward),
+        # Without the luck of single trials: each counts as its behaviour's mean over all the lone runs.
+        "worth_of_choices": compared(lambda trial: worth[trial.behaviour]),
         "lone_over_20": spread([reward(robots, state, 0, 20) for robots in lone]),
-        "sharing_over_5": spread([reward(robots, state, 0, 5) for robots, _ in lessons]),
+        "sharing_over_5": spread([reward(robots, state, 0, 5) for robots in classrooms]),
         "set_apart": sum("alone" in text for _, said in lessons for text in said),
         "changes_lone_by_5": sum(map(changes, lone)),
-        "changes_sharing": sum(changes(robots) for robots, _ in lessons),
+        "changes_sharing": sum(map(changes, classrooms)),
     }
 
 

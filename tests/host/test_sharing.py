@@ -267,7 +267,7 @@ def test_a_robot_that_differs_only_in_what_the_class_has_given_up_finds_it():
         room.add()
     room.lesson(5)
     odd = room.add(program(3, MEANS | {10: 950}))
-    room.lesson(15)
+    room.lesson(22)
     assert Counter(it.behaviour for it in odd.seen(events.Choice)[-30:]).most_common(1)[0][0] == "a"
     assert [text[:22] for text in room.said] == ["robot 3 learns s alone"]
     assert [robot.replay.verdict for robot in room.robots] == ["confirmed"] * 4

@@ -18,7 +18,6 @@ _ALIKE = 2.0
 _LEAST_NOISE = 0.01  # of the range of rewards, as is the next
 _LEAST_GAP = 0.05
 _MOST_PERSISTENCE = 0.8
-_SETTLED = 50  # trials of its own, before a robot is asked for what the class has spared it
 _ENOUGH_TO_JUDGE = 16
 _SUSPICIOUS = 2.0  # standard errors
 
@@ -99,10 +98,10 @@ class Comparison:
         return [_gap(own[:mine], rest[:theirs]) for mine, theirs in windows]
 
 
-def worth_a_try(rewards: Mapping[str, tuple[list[float], list[float]]], played: int) -> str | None:
-    """A behaviour that may suit a robot better than the others' trials have taught it.
+def worth_a_try(rewards: Mapping[str, tuple[list[float], list[float]]]) -> str | None:
+    """A behaviour that has earned more on a robot than on the rest, in too few trials to be sure.
 
-    `rewards` are each behaviour's on this robot and on the rest. It has `played` so many trials itself.
+    `rewards` are each behaviour's on this robot and on the rest.
     """
     favourite = max((own for own, _ in rewards.values()), key=len)
     if len(favourite) < _LEAST_OTHERS:
@@ -114,8 +113,7 @@ def worth_a_try(rewards: Mapping[str, tuple[list[float], list[float]]], played: 
             costs_little = mean > usual - error
             if costs_little and mean - fmean(rest) > max(_SUSPICIOUS * error, _LEAST_GAP):
                 return behaviour
-    untried = (behaviour for behaviour, (own, rest) in rewards.items() if rest and not own)
-    return next(untried, None) if played >= _SETTLED else None
+    return None
 
 
 def _gap(own: list[float], rest: list[tuple[Hashable, float]]) -> tuple[float, float]:

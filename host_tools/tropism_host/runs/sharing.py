@@ -89,11 +89,11 @@ class Pool:
                 comparison.forget(sharer)
         self._review()
 
-    def worth_a_try(self, sharer: "Sharer", state: StateInfo, played: int) -> str | None:
-        """A robot is compared only in what it plays, and it would not play what the class has given up."""
+    def worth_a_try(self, sharer: "Sharer", state: StateInfo) -> str | None:
+        """A robot is compared only in what it plays, and it seldom plays what the class has given up."""
         apart = [it for it in self.sharers if state.name in it.apart]
         rewards = {it.name: self._comparison(state, it).rewards(sharer, apart) for it in state.behaviours}
-        return worth_a_try(rewards, played)
+        return worth_a_try(rewards)
 
     def _comparison(self, state: StateInfo, behaviour: BehaviourInfo) -> Comparison:
         meaning = state.reward_code, state.rewards, state.trial_ms, state.clue_code, *state.clues
@@ -285,7 +285,7 @@ class Sharer:
         )
         played = sum(self._played[state.name, it.name][0] for it in state.behaviours)
         is_due = played % _TRY_EVERY == 0 and state.name not in self.apart
-        if is_due and (name := self._pool.worth_a_try(self, state, played)):
+        if is_due and (name := self._pool.worth_a_try(self, state)):
             self._to_try[state.name] = name
 
     def _confirm(self, key: Key) -> None:
