@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from tropism_host.views.terminal import err, out, plain, print_json
+from tropism_host.views.terminal import err, out, print_json
 
 
 def robots(
@@ -23,8 +23,6 @@ def robots(
         )
         return
     for port, dbm, has_key in found:
-        out.print(
-            plain(f"{port:<16}{dbm:>4} dBm  {'ready' if has_key else 'this computer has no key for it'}")
-        )
+        out.print(f"{port:<16}{dbm:>4} dBm  {'ready' if has_key else 'this computer has no key for it'}")
     if not found:
         out.print("No robot is in range. Switch one on; it must have been flashed over USB once.")

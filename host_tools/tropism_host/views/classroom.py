@@ -12,7 +12,7 @@ from tropism_host.runs.classroom import Classroom, Seat
 from tropism_host.views.monitor.lines import Lines
 from tropism_host.views.monitor.tty import has_terminal
 from tropism_host.views.monitor.watch import Screen
-from tropism_host.views.terminal import err, out, plain, print_json
+from tropism_host.views.terminal import err, out, print_json
 from tropism_host.views.wording import counted, event_text
 
 
@@ -52,7 +52,7 @@ def share_until_told(
 
     def tell() -> None:
         while news:
-            err.print(plain(news.pop(0)))
+            err.print(news.pop(0))
 
     def is_over() -> bool:
         tell()
@@ -90,4 +90,4 @@ def _print_counts(robots: dict[str, dict[str, Any]], as_json: bool) -> None:
         text = f"{name} gave {counted(it['given'], 'trial')} and received {it['received']:,}"
         text += f"; {it['missed']:,} did not reach it" if it["missed"] else ""
         text += f"; it learned {', '.join(it['alone'])} alone" if it["alone"] else ""
-        out.print(plain(text + "."))
+        out.print(text + ".")

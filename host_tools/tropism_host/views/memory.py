@@ -9,7 +9,7 @@ from tropism_host.runs.memories import States, samples
 from tropism_host.runs.merging import Merged
 from tropism_host.runs.stats import Estimate, mean_interval, shown_best
 from tropism_host.views.learned import behaviour_table
-from tropism_host.views.terminal import err, out, plain, print_json
+from tropism_host.views.terminal import err, out, print_json
 from tropism_host.views.wording import counted, interval_text, one_line, reward_text
 
 
@@ -42,7 +42,7 @@ def print_outcome(deed: str, states: States, backup: str | None, as_json: bool) 
         print_json(_summary(states) | {"backup": backup})
         return
     trials = sum(sample.trials for state in states.values() for sample in samples(state).values())
-    out.print(plain(f"{deed}: {counted(trials, 'trial')}." if states else f"{deed}."))
+    out.print(f"{deed}: {counted(trials, 'trial')}." if states else f"{deed}.")
     if backup:
         out.print(f"To get back what it knew: tropism memory export old.json --backup {backup}")
 
@@ -60,7 +60,7 @@ def print_merged(path: Path, merged: Merged, as_json: bool) -> None:
 
 def print_notes(notes: list[str]) -> None:
     for note in notes:
-        err.print(plain(f"note: {note}"))
+        err.print(f"note: {note}")
 
 
 def _summary(states: States) -> dict[str, Any]:
