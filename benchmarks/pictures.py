@@ -25,8 +25,9 @@ from browser import Watched, launch
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 # So many frames, each so many of the page's steps after the one before.
-FILM = ((40, 2), (36, 75), (28, 2))
-LEFT_OUT = "#pace, #status, .orders, .force, .hint, .conclusions, #journal { display: none }"
+FILM = ((30, 2), (30, 90), (18, 2))
+LEFT_OUT = """#pace, #status, .orders, .force, .hint, .conclusions, #journal { display: none }
+#world { --tallest: calc(100vh - 6.2rem) }"""
 FRAME_MS, LAST_FRAME_MS = 90, 1500
 
 
