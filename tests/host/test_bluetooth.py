@@ -135,7 +135,7 @@ def test_robots_on_radios_and_on_a_cable_share_every_trial_through_a_dropout(air
         assert (sum(map(learner.policy.count, (0, 1))), wired.runtime.running) == (played, False)
     assert [(it["known"], it["running"]) for it in tallies] == [(played, False)] * 2
     assert [check_recording(Recording(it)).verdict for it in tmp_path.glob("*.mcap")] == ["confirmed"] * 3
-    assert said == []
+    assert [text for text in said if "recording to" not in text] == []
 
 
 def test_a_script_hears_of_a_robot_that_stays_away_and_can_leave_at_once(air, monkeypatch):

@@ -12,12 +12,12 @@ from tropism_host.link.ble import Channel
 from tropism_host.link.client import RobotError
 from tropism_host.link.decoder import MAX_LINE
 from tropism_host.link.keys import held_key
+from tropism_host.link.waiting import POLL_S
 
 _HANDSHAKE_S = 5.0
 _ALIVE_EVERY_S = 0.5
 _REPEAT_AFTER_S = 0.5
 _SILENT_S = 0.45  # two of its sensor reports, and less than it takes to repeat a line
-_POLL_S = 0.005
 
 
 class BluetoothPort:
@@ -40,7 +40,7 @@ class BluetoothPort:
 
     def read(self) -> bytes:
         self._pass_on([b""] if time.monotonic() - self._sent_at > _ALIVE_EVERY_S else [])
-        self._fill_inbox(_POLL_S)
+        self._fill_inbox(POLL_S)
         texts = [self._seal.unwrap(self._inbox.popleft()) for _ in range(len(self._inbox))]
         return b"".join(text + b"\n" for text in texts if text)
 
@@ -86,7 +86,7 @@ class BluetoothPort:
         while not self._inbox:
             if time.monotonic() > deadline:
                 raise RobotError(f"{self._key.name} does not answer as a Tropism robot. Flash it over USB")
-            self._fill_inbox(_POLL_S)
+            self._fill_inbox(POLL_S)
         return self._inbox.popleft()
 
     def _fill_inbox(self, seconds: float) -> None:

@@ -27,7 +27,7 @@ class Transport(Protocol):
     def open(self) -> None: ...
 
     def read(self) -> bytes:
-        """What has arrived, after a few milliseconds at most."""
+        """What has arrived, after 20 ms at most."""
 
     def write(self, data: bytes) -> None:
         """It may drop what does not fit."""
