@@ -83,7 +83,7 @@ def intervals(task, seed):
     """Those of the policy, uniform choice and each fixed behaviour, and then those of the plain means."""
     trials = recorded_trials(record(World(task, seed), seed), None)
     assert len(trials.arms) == TRIALS
-    found = [guess.reward for guess in what_if(trials, contenders_for(trials.state, [POLICY]), jobs=1)]
+    found = [guess.reward for guess in what_if(trials, contenders_for(trials.state, [POLICY]), seed, jobs=1)]
     for arm in range(len(trials.state.behaviours)):
         seen = trials.rewards[trials.arms == arm]
         found.append(mean_interval(Sample(len(seen), seen.mean(), seen), (0, 1000)))

@@ -25,10 +25,10 @@ STATES = [State("s", [("slow", spin(10)), ("fast", spin(50))], trial_ms=40, poli
 """
 
 
-def guessed(arms, rewards, policies, readings=None):
+def guessed(arms, rewards, policies, readings=None, seed=1):
     state = State("s", [(name, steady(1)) for name in "ab"], reward=HOST, clues=["floor"] if readings else [])
     trials = Trials(state, np.array(arms), np.array(rewards, dtype=float), readings or [[]] * len(arms))
-    return {it.contender.name: it for it in what_if(trials, contenders_for(state, policies), jobs=1)}
+    return {it.contender.name: it for it in what_if(trials, contenders_for(state, policies), seed, 1)}
 
 
 def test_a_recorded_run_gives_the_known_figures(desk):
@@ -47,6 +47,12 @@ def test_a_recorded_run_gives_the_known_figures(desk):
     assert "takes no world" in desk.tropism(*command, "--world", "meadow", status=2).err
     assert "Choose from s." in desk.tropism(*command, "--state", "t", status=1).err
     assert "not an MCAP" in desk.tropism("compare", "--recording", "mine.py", status=1).err
+
+
+def test_a_jackpot_that_the_run_may_well_have_missed_is_allowed_for():
+    """A pays 1000 one time in ten, so one run in eleven is like this. Epsilon-greedy then averages 78."""
+    run = [0] * 23 + [1] * 127, [20] * 23 + [50] * 127, ["epsilon-greedy"]
+    assert np.median([guessed(*run, seed=seed)["epsilon-greedy"].reward.high for seed in range(1, 10)]) > 78
 
 
 def test_a_run_that_hardly_played_a_behaviour_cannot_tell():

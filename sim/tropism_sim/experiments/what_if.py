@@ -180,8 +180,9 @@ def _playing_evenly(trials: Trials, arms: list[int]) -> Estimate:
 def _from_worlds(trials: Trials, earned: Floats) -> Estimate:
     poor, plain, rich = earned[:, :, 0]
     mean, reach = float(plain.mean()), student_t(WORLDS - 1) * math.sqrt(1 + 1 / WORLDS)
-    below = mean - min(it.mean() - reach * it.std(ddof=1) for it in (poor, plain))
-    above = max(it.mean() + reach * it.std(ddof=1) for it in (rich, plain)) - mean
+    # A rare prize gives the worlds a long tail, which their spread understates and the farthest one shows.
+    below = mean - min(min(it.mean() - reach * it.std(ddof=1), it.min()) for it in (poor, plain))
+    above = max(max(it.mean() + reach * it.std(ddof=1), it.max()) for it in (rich, plain)) - mean
     return _widened(trials, mean, below, above, float(earned[1, :, 1].mean()))
 
 
