@@ -1,6 +1,8 @@
 """Waiting for a condition, and for the user's wish to leave."""
 
+import math
 import signal
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +15,11 @@ def wait_until(condition: Callable[[], object], seconds: float) -> bool:
     while not (holds := condition()) and time.monotonic() < deadline:
         time.sleep(POLL_S)
     return bool(holds)
+
+
+def as_soon_as(condition: Callable[[], object], action: Callable[[], object]) -> None:
+    """On a thread of its own, since the main one may be stuck, writing to a terminal that has stalled."""
+    threading.Thread(target=lambda: wait_until(condition, math.inf) and action(), daemon=True).start()
 
 
 @contextmanager

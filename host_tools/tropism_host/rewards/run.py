@@ -1,7 +1,6 @@
 """A teaching run from start to end: its session, recorder and teacher, in the order that is safe."""
 
 import math
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,7 +10,7 @@ from tropism.errors import TropismError
 from tropism_host.events import AnyEvent, Hello, Stopped
 from tropism_host.link.client import RobotError
 from tropism_host.link.session import Session
-from tropism_host.link.waiting import POLL_S, catch_signals, wait_until
+from tropism_host.link.waiting import POLL_S, as_soon_as, catch_signals
 from tropism_host.rewards.child import Child
 from tropism_host.rewards.sources import open_source
 from tropism_host.rewards.teacher import Source, Teacher
@@ -49,14 +48,8 @@ def open_run(
             teacher.begin()
             stack.callback(teacher.finish)
             stack.callback(session.release)
-        threading.Thread(target=_guard, args=[session, time_to_leave], daemon=True).start()
+        as_soon_as(lambda: time_to_leave() or session.closed, session.release)
         yield time_to_leave
-
-
-def _guard(session: Session, time_to_leave: Callable[[], bool]) -> None:
-    """The main thread may be stuck, writing to a terminal that has stalled or gone."""
-    wait_until(lambda: time_to_leave() or session.closed, math.inf)
-    session.release()
 
 
 def run(teacher: Teacher, start: bool | None, interrupted: Callable[[], bool]) -> None:

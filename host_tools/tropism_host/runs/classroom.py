@@ -1,6 +1,5 @@
 """Several robots at once: a session and a history for each, and one stop for them all."""
 
-import math
 import threading
 import time
 from collections import deque
@@ -17,7 +16,7 @@ from tropism_host.link.client import RobotError
 from tropism_host.link.connection import Transport
 from tropism_host.link.session import Say, Session
 from tropism_host.link.starts import Starts
-from tropism_host.link.waiting import POLL_S, catch_signals, wait_until
+from tropism_host.link.waiting import POLL_S, as_soon_as, catch_signals, wait_until
 from tropism_host.runs.history import History
 from tropism_host.runs.recording import Recorder
 from tropism_host.runs.sharing import Pool, Sharer
@@ -122,12 +121,7 @@ class Classroom:
             def time_to_leave() -> bool:
                 return signalled() or self.error is not None
 
-            def guard() -> None:
-                """The main thread may be stuck, writing to a terminal that has stalled or gone."""
-                wait_until(lambda: time_to_leave() or self.seats[0].session.closed, math.inf)
-                self.release()
-
-            threading.Thread(target=guard, daemon=True).start()
+            as_soon_as(lambda: time_to_leave() or self.seats[0].session.closed, self.release)
             if start:
                 self.start_all()
             yield time_to_leave
