@@ -27,6 +27,18 @@ def test_the_shortcuts_change_no_cycle(boot_pico, monkeypatch):
     assert quick == pulses(boot_pico())
 
 
+def test_dma_still_copies(boot_pico):
+    copy = """
+import rp2
+dma, copied = rp2.DMA(), bytearray(8)
+dma.config(read=bytearray(b"tropism!"), write=copied, count=2, ctrl=dma.pack_ctrl(), trigger=True)
+while dma.active():
+    pass
+print(bytes(copied))
+"""
+    assert boot_pico().execute(copy) == "b'tropism!'\n"
+
+
 def test_a_pin_can_be_given_to_a_pio_that_nothing_has_addressed(boot_pico):
     pico = boot_pico()
     pico.power_cycle()

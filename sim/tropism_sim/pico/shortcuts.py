@@ -1,5 +1,6 @@
 """Spares rp2040py's compiled core work that it would do for every instruction. No cycle changes."""
 
+from types import SimpleNamespace
 from typing import Any
 
 from rp2040py.gpio_pin import FUNCTION_PIO0, FUNCTION_PIO1
@@ -8,12 +9,21 @@ from rp2040py.rp2040 import RP2040
 IO_PAGE = 0x40014
 PIO_PAGES = 0x50200, 0x50300
 FUNCTION_MASK = 0x1F
+ACCESSES = [f"{verb}_uint{bits}" for verb in ("read", "write") for bits in (8, 16, 32)]
 
 
 def bind_bus(mcu: RP2040) -> None:
-    """The core looks these up on every access, which would make a new bound method each time."""
-    for name in (f"{verb}_uint{bits}" for verb in ("read", "write") for bits in (8, 16, 32)):
-        setattr(mcu, name, getattr(mcu, name))
+    """On every access, the compiled core looks its method up, only to see that nothing has overridden it.
+
+    That is quickest if it finds the plain function. So the DMA, which does call them, gets bound ones.
+    """
+    if not type(mcu).__module__.startswith("rp2040py.native"):
+        return
+    bus = SimpleNamespace(**{name: getattr(mcu, name) for name in ACCESSES})
+    for channel in mcu.dma.channels:
+        channel.rp2040 = bus  # type: ignore[assignment]
+    for name in ACCESSES:
+        setattr(mcu, name, getattr(type(mcu), name))
 
 
 class IdlePios:
