@@ -41,6 +41,12 @@ def test_the_header_names_the_architecture(target, arch):
     assert (name, content[2] >> 2) == ("a.mpy", arch)
 
 
+def test_no_module_keeps_its_neighbour_on_the_heap():
+    fifteen_names = "\n".join(f"name{number} = 0" for number in range(13))
+    assert compiler.points_past_itself(compiler.compile_module(fifteen_names, "a.py", compiler.RP2040)[1])
+    assert not any(map(compiler.points_past_itself, compiler.library(compiler.RP2040).values()))
+
+
 def test_the_library_holds_no_path_of_this_machine():
     files = compiler.library(compiler.RP2040)
     assert b"tropism.errors" in files["lib/tropism/errors.mpy"]

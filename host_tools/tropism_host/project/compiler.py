@@ -19,10 +19,11 @@ ARCHITECTURES = (
     *("x86", "x64", "armv6", "armv6m", "armv7m", "armv7em", "armv7emsp", "armv7emdp"),
     *("xtensa", "xtensawin", "rv32imc", "rv64imc"),
 )
-FOR_TYPE_CHECKERS = ("tropism/interfaces.py", "tropism/exports.py")
+FOR_TYPE_CHECKERS = ("tropism/interfaces.py",)
 NATIVE_DECORATOR = re.compile(r"^[ \t]*@micropython\.(viper|native)\b.*$", re.MULTILINE)
 # Classes here share private attributes with classes of other modules.
 INHERITING = ("tropism/policies/", "tropism/robot.py", "tropism/runtime.py")
+TWO_MORE_NAMES = "\nEllipsis, oct\n"
 # mpy-cross knows `const` and the decorators by itself, and drops what is under `if False`.
 NEEDLESS = {
     r"^(from tropism\.native import )(?:const, )?(?:micropython, )?(ptr.*)$": r"\1\2",
@@ -94,7 +95,19 @@ def _compile_lean(path: Path, name: str, target: Target) -> tuple[str, bytes]:
         source = re.sub(pattern, replacement, source, flags=re.MULTILINE)
     if not name.startswith(INHERITING):
         source = _number_private_attributes(source)
-    return name.removesuffix(".py") + ".mpy", _mpy_cross(source, _module_name(name), target.arch, "-O3")
+    content = _mpy_cross(source, _module_name(name), target.arch, "-O3")
+    if points_past_itself(content):
+        content = _mpy_cross(source + TWO_MORE_NAMES, _module_name(name), target.arch, "-O3")
+    return name.removesuffix(".py") + ".mpy", content
+
+
+def points_past_itself(mpy: bytes) -> bool:
+    """Whether its names fill whole blocks of the heap, and no constants follow them.
+
+    MicroPython then keeps a pointer to the next block, so whatever lies there is never collected.
+    """
+    names, constants = mpy[4:6]
+    return not constants and names % 8 in (0, 7)  # Names go two to a word, and words four to a block.
 
 
 def _number_private_attributes(source: str) -> str:
