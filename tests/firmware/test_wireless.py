@@ -7,6 +7,7 @@ from bench import steady
 from tropism import State
 from tropism.link import wire
 from tropism.link.seal import Seal, challenge
+from tropism.link.wireless import UPLOAD_MARK
 
 CRUISE = [State("forage", [("cruise", steady(60))])]
 
@@ -100,6 +101,13 @@ def test_a_recorded_connection_is_of_no_use_in_another():
     robot.write(challenge(bytes(16)) + b"\n" + proof + start)
     assert robot.tick(5) == (0, 0)
     assert robot.heard.split(b"\n")[1:] == [b"no", b""]
+
+
+def test_the_code_for_flashing_is_loaded_by_the_first_upload_line():
+    robot = driving()
+    robot.write(robot.seal.wrap(UPLOAD_MARK + b'["status"]'))
+    robot.tick(5)
+    assert UPLOAD_MARK + b"[" in robot.heard
 
 
 def test_each_direction_has_its_own_key():

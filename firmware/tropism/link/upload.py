@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from tropism.robot import Robot
 
 
-def digest(files: "Iterable[tuple[str, Iterable[bytes]]]") -> str:
+def files_hash(files: "Iterable[tuple[str, Iterable[bytes]]]") -> str:
     """Of paths and their contents, which come in pieces, in the order in which they are sent."""
     whole = sha256()
     for path, pieces in files:
@@ -65,7 +65,7 @@ class Upload:
             file.write(a2b_base64(piece))
 
     def _end(self, expected: str) -> None:
-        if not self._folder or digest((path, self._read_back(path)) for path in self._paths) != expected:
+        if not self._folder or files_hash((path, self._read_back(path)) for path in self._paths) != expected:
             raise ValueError("the files arrived damaged")
         self._slots.offer_spare(expected)
         self._folder = ""

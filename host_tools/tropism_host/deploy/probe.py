@@ -8,7 +8,7 @@ from tropism_boards import calibration
 from tropism_boards.calibration import Tuning
 from tropism_host.deploy.device import Device
 from tropism_host.project.board_files import load_board
-from tropism_host.project.build import board_module, drivers, in_library
+from tropism_host.project.build import description_module, drivers, in_library
 
 CALIBRATION = calibration.PATH.lstrip("/")
 NEEDED = (
@@ -85,5 +85,5 @@ class Probe:
             if not in_library(path) or (name.startswith(NEEDED) and not name.startswith(NOT_NEEDED)):
                 device.execute(f"_Ram.files['/{name}'] = _un64({base64.b64encode(content)!r})")
         device.execute(
-            f"from tropism_boards.bringup import Bringup\n_bringup = Bringup({board_module(board)!r})"
+            f"from tropism_boards.bringup import Bringup\n_bringup = Bringup({description_module(board)!r})"
         )

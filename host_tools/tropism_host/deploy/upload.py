@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
 from tropism.errors import TropismError
-from tropism.link.upload import digest
+from tropism.link.upload import files_hash
 from tropism.link.wireless import UPLOAD_MARK
 from tropism_host.link.client import RobotError
 from tropism_host.link.connection import Transport
@@ -37,7 +37,7 @@ def upload(port: Transport, files: dict[str, bytes], on_progress: Callable[[int]
     for path in files:
         if len(json.dumps(path)) > LONGEST_PATH:
             raise TropismError(f"The path {path} is too long to send over Bluetooth. Shorten it.")
-    expected = digest((path, [content]) for path, content in files.items())
+    expected = files_hash((path, [content]) for path, content in files.items())
     port.open()
     with closing(port):
         try:

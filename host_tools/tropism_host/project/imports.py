@@ -11,6 +11,10 @@ PROGRAM, OWN_BOARD = "program", "board"
 _KEPT_FOR_THE_ROBOT = ("main", "boot", "tropism_data")
 
 
+def lacks_states(program: Path) -> ProgramError:
+    return ProgramError(f"{program} needs a list called STATES. `tropism new` writes an example.")
+
+
 class Project:
     def __init__(self, program: Path | None, board_file: Path | None = None) -> None:
         self.modules: dict[str, Source] = {}

@@ -8,13 +8,12 @@ from types import ModuleType
 from typing import Any
 
 from tropism import native
-from tropism.errors import ProgramError
 from tropism.state import State
 from tropism_host.project.board_modules import simulated_names, stand_in
 from tropism_host.project.board_names import board_module
 from tropism_host.project.costs import Meter, wire
 from tropism_host.project.findings import Finding
-from tropism_host.project.imports import OWN_BOARD, PROGRAM
+from tropism_host.project.imports import OWN_BOARD, PROGRAM, lacks_states
 from tropism_host.project.programs import explain
 from tropism_host.project.source import COMPILER_NAMES, Source
 
@@ -47,7 +46,7 @@ class Loader:
     def load_program(self, path: Path) -> list[State]:
         states = getattr(self.run(path, PROGRAM), "STATES", None)
         if not isinstance(states, list | tuple):
-            raise ProgramError(f"{path} needs a list called STATES. `tropism new` writes an example.")
+            raise lacks_states(path)
         return list(states)
 
     def run(self, path: Path, name: str) -> ModuleType:
