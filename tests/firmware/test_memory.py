@@ -104,6 +104,17 @@ def test_an_unreadable_file_is_set_aside_and_never_overwritten():
         assert list(gather(read(file, {}))) == ["forage"]
 
 
+def test_a_file_that_is_damaged_between_two_saves_is_set_aside():
+    robot = run("between", 40, forage())
+    with open("between", "rb") as file:
+        damaged = file.read().replace(b'"tries": ', b'"tries": 1')
+    with open("between", "wb") as file:
+        file.write(damaged)
+    robot.runtime.memory.save()
+    with open("between.unreadable1", "rb") as file:
+        assert file.read() == damaged
+
+
 def test_a_failed_save_is_reported_and_the_robot_goes_on():
     robot = Bench([forage()], memory="nowhere/memory")
     robot.tick()

@@ -161,17 +161,19 @@ class Contextual(Policy):
 
     def dump(self) -> "tuple[list[int], list[list[int]]]":
         """The shared words go on with each clue's origin and coarseness, the models, and the trials."""
-        shared, rows = super().dump()
+        head, rows = super().dump()
         window = self._window
-        shared += (
-            self._origins + self._coarseness + [words[place] for words, place, _ in self._models.saved()]
-        )
+        head += self._origins + self._coarseness + [words[place] for words, place, _ in self._models.saved()]
+        at = len(head)
+        shared = [0] * (at + window[_HELD] * (self.clues + 1))  # Growing it would take three times the heap.
+        shared[:at] = head
         for age in range(window[_HELD] - 1, -1, -1):
             slot = slot_of(window, age)
             level, arm = divmod(window[_REWARDS + slot], _MOST_ARMS)
-            shared.append((level >> self.words[_SHIFT]) * _MOST_ARMS + arm)
+            shared[at] = (level >> self.words[_SHIFT]) * _MOST_ARMS + arm
             for clue in range(self.clues):
-                shared.append(window[_VALUES + clue * _SLOTS + slot] - _MIDDLE)
+                shared[at + 1 + clue] = window[_VALUES + clue * _SLOTS + slot] - _MIDDLE
+            at += self.clues + 1
         return shared, rows
 
     def load(self, shared: "Sequence[int] | None", rows: "Rows") -> None:

@@ -11,89 +11,133 @@ if TYPE_CHECKING:
 
 _CHUNK = const(192)
 _LONGEST = const(4096)  # of one string or number
+_BLANKS = (0x20, 0x0A, 0x0D, 0x09)
+_QUOTE = const(0x22)
+_COMMA = const(0x2C)
+_COLON = const(0x3A)
+_OPEN_LIST = const(0x5B)
+_CLOSE_LIST = const(0x5D)
+_OPEN_OBJECT = const(0x7B)
+_CLOSE_OBJECT = const(0x7D)
 
 
 class JsonReader:
-    """Raises ValueError at anything that is not JSON."""
+    """Raises ValueError at anything that is not JSON. It allocates little, which a full heap makes slow."""
 
     def __init__(self, file: "IO[bytes]") -> None:
         self._file = file
         self._text = b""
+        self._at = 0
 
     def members(self) -> "Iterator[str]":
         """The keys of the object that comes next. Read each one's value before asking for another."""
-        for _ in self._items(b"{", b"}"):
+        for _ in self._items(_OPEN_OBJECT, _CLOSE_OBJECT):
             key = self._string()
-            self._take(b":")
+            self._take(_COLON)
             yield key
 
     def value(self) -> "Any":
         first = self._peek()
-        if first == b"{":
-            if b"}" not in self._text:
+        if first == _OPEN_OBJECT:
+            if self._text.find(b"}", self._at) < 0:
                 self._more()
-            flat = self._text[: self._text.find(b"}") + 1]
-            if flat.count(b"{") == 1 and b"\\" not in flat and not flat.count(b'"') % 2:  # in one call
-                return json.loads(self._cut(len(flat)))
+            end = self._text.find(b"}", self._at) + 1
+            if (
+                end
+                and self._lacks(self._at + 1, end, b"{", b"\\")
+                and not self._text.count(b'"', self._at, end) % 2
+            ):
+                return json.loads(self._cut(end))  # a flat one, in one call
             return {key: self.value() for key in self.members()}
-        if first == b'"':
+        if first == _QUOTE:
             return self._string()
-        if first != b"[":
+        if first != _OPEN_LIST:
             return json.loads(self._cut(self._find(0, b",", b"}", b"]")))
-        items = []
-        for _ in self._items(b"[", b"]"):
-            end = self._text.find(b"]")
-            run = self._text[: max(0, self._text.rfind(b",")) if end < 0 else end]
-            if run and not (b'"' in run or b"[" in run or b"{" in run):  # many numbers in one call
-                items += json.loads(b"[" + self._cut(len(run)) + b"]")
-            else:
-                items.append(self.value())
-        return items
+        return self._list()
 
     def end(self) -> None:
-        if (self._text + self._file.read(_CHUNK)).strip():
+        if (self._text[self._at :] + self._file.read(_CHUNK)).strip():
             raise ValueError
 
-    def _items(self, opener: bytes, closer: bytes) -> "Iterator[None]":
+    def _list(self) -> "list[Any]":
+        items, count = [None] * self._commas_ahead(), 0
+        for _ in self._items(_OPEN_LIST, _CLOSE_LIST):
+            if self._text.find(b"]", self._at) < 0:
+                self._more()
+            end = self._text.find(b"]", self._at)
+            end = self._text.rfind(b",") if end < 0 else end
+            if end > self._at and self._lacks(self._at, end, b'"', b"[", b"{"):  # many numbers in one call
+                more = json.loads(b"".join((b"[", self._cut(end), b"]")))
+            else:
+                more = [self.value()]
+            items[count : count + len(more)] = more
+            count += len(more)
+        del items[count:]
+        return items
+
+    def _commas_ahead(self) -> int:
+        """About the length of the list ahead, if it is long. Growing it would take twice the heap."""
+        if self._text.find(b"]", self._at) >= 0:
+            return 0
+        place, count = self._file.tell(), 1 + self._text.count(b",", self._at)
+        while text := self._file.read(_CHUNK):
+            count += text.count(b",")
+            if b"]" in text:
+                break
+        self._file.seek(place)
+        return count
+
+    def _items(self, opener: int, closer: int) -> "Iterator[None]":
         self._take(opener)
         while self._peek() != closer:
             yield None
             if self._peek() != closer:
-                self._take(b",")
-        self._take(closer)
+                self._take(_COMMA)
+        self._at += 1
 
     def _string(self) -> str:
-        if self._peek() != b'"':
+        if self._peek() != _QUOTE:
             raise ValueError
-        end = self._find(1, b'"')
-        while (end - len(self._text[:end].rstrip(b"\\"))) % 2:  # an escaped quote
-            end = self._find(end + 1, b'"')
+        end = self._find(1, b'"', b"\\")
+        while self._text[end] != _QUOTE:
+            end = self._find(end - self._at + 2, b'"', b"\\")  # past what is escaped
         spelt = self._cut(end + 1)
-        return _join_surrogates(json.loads(spelt)) if b"\\u" in spelt else str(json.loads(spelt))
+        text: str = json.loads(spelt)
+        return _join_surrogates(text) if b"\\u" in spelt else text
 
-    def _peek(self) -> bytes:
-        self._text = self._text.lstrip()
-        while not self._text:
+    def _peek(self) -> int:
+        while True:
+            text, at = self._text, self._at
+            while at < len(text):
+                if text[at] not in _BLANKS:
+                    self._at = at
+                    return text[at]
+                at += 1
+            self._at = at
             self._more()
-            self._text = self._text.lstrip()
-        return self._text[:1]
 
-    def _take(self, mark: bytes) -> None:
+    def _take(self, mark: int) -> None:
         if self._peek() != mark:
             raise ValueError
-        self._text = self._text[1:]
+        self._at += 1
 
     def _cut(self, end: int) -> bytes:
-        piece, self._text = self._text[:end], self._text[end:]
-        return piece
+        start, self._at = self._at, end
+        return self._text[start:end]
 
-    def _find(self, start: int, *marks: bytes) -> int:
-        """The place of the first of `marks` from `start` on."""
+    def _lacks(self, start: int, end: int, *marks: bytes) -> bool:
+        for mark in marks:  # noqa: SIM110
+            if self._text.find(mark, start, end) >= 0:
+                return False
+        return True
+
+    def _find(self, skip: int, *marks: bytes) -> int:
+        """The place of the first of `marks` that lies at least `skip` bytes ahead."""
         while True:
             first = end = len(self._text)
             for mark in marks:
-                place = self._text.find(mark, start)
-                if 0 <= place < first:
+                place = self._text.find(mark, self._at + skip, first)
+                if place >= 0:
                     first = place
             if first < end:
                 return first
@@ -101,9 +145,9 @@ class JsonReader:
 
     def _more(self) -> None:
         chunk = self._file.read(_CHUNK)
-        if not chunk or len(self._text) > _LONGEST:
+        if not chunk or len(self._text) - self._at > _LONGEST:
             raise ValueError
-        self._text += chunk
+        self._text, self._at = self._text[self._at :] + chunk, 0
 
 
 def _join_surrogates(text: str) -> str:

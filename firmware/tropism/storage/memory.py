@@ -1,5 +1,6 @@
 """Learning that outlasts the battery: what is saved, and when."""
 
+import gc
 import sys
 
 from tropism.errors import TropismError
@@ -17,6 +18,7 @@ SAVE_FAILED = "what was learned could not be saved: "
 SAVE_EVERY_MS = const(120_000)
 _OVERDUE_MS = const(600_000)
 _LATE_REWARDS_MS = const(2000)
+_CROWDED_MS = const(12_000)  # by when a link has let go of its description of the robot
 
 
 class Memory:
@@ -34,15 +36,19 @@ class Memory:
         self._pending = pending
         self._unsaved_ms = self._saved_updates = 0
         self._standing_wait_ms = _LATE_REWARDS_MS
+        _keep_heap_whole()
         try:
             self.fingerprints = matched_fingerprints(fingerprints, learners)
+            from tropism.storage.memory_file import stamp
             from tropism.storage.restore import restore
 
             self.notes = restore(path, learners, self.fingerprints)
+            self._stamp = stamp(path)
         except MemoryError:
             # To run without it would be to save over it.
             raise TropismError("too little RAM is left to load the memory; make the program smaller")
-        _unload()
+        finally:
+            _unload()
 
     def has_news(self) -> bool:
         return self._updates() != self._saved_updates
@@ -65,17 +71,24 @@ class Memory:
     def save(self) -> None:
         self._unsaved_ms = 0
         notes: list[str] = []
+        _keep_heap_whole()
         try:
             from tropism.storage.saving import save_learners
 
-            save_learners(
-                self._path, self._learners, self._pending, self.fingerprints, self._journal.origin, notes
+            self._stamp = save_learners(
+                self._path,
+                self._stamp,
+                self._learners,
+                self._pending,
+                self.fingerprints,
+                self._journal.origin,
+                notes,
             )
             self._saved_updates, self._standing_wait_ms = self._updates(), _LATE_REWARDS_MS
             self._journal.add("saved")
         except (OSError, ValueError, MemoryError) as error:
             notes.append(SAVE_FAILED + repr(error))
-            self._standing_wait_ms = SAVE_EVERY_MS
+            self._standing_wait_ms = _CROWDED_MS if isinstance(error, MemoryError) else SAVE_EVERY_MS
         _unload()
         for note in notes:
             self._journal.add("note", note)
@@ -95,9 +108,17 @@ def matched_fingerprints(made: object, learners: "list[Learner]") -> "Fingerprin
     return match_fingerprints(made, learners)
 
 
+def _keep_heap_whole() -> None:
+    """If garbage filled it, what is kept would lie all over it, and leave no piece for a long list."""
+    if sys.implementation.name == "micropython":
+        gc.collect()
+        gc.threshold(gc.mem_free() // 3)  # type: ignore[attr-defined, unused-ignore]
+
+
 def _unload() -> None:
     """A board needs the code that reads and writes the file only for a moment."""
     if sys.implementation.name == "micropython":
+        gc.threshold(-1)  # type: ignore[attr-defined, unused-ignore]
         for name in ("restore", "saving", "origins", "memory_file", "json_reader"):
             if sys.modules.pop("tropism.storage." + name, None):
                 delattr(sys.modules["tropism.storage"], name)

@@ -40,7 +40,7 @@ def checksum(value: "Any", crc: int = 0) -> int:
     if kind is dict:
         for key in sorted(value):
             crc = crc32(b"]", checksum(value[key], crc32(b"[" + key.encode() + b",", crc)))
-    elif set(map(type, value)) == {int}:
+    elif _are_whole(value):
         for start in range(0, len(value), _WORDS_AT_ONCE):
             words = tuple(value[start : start + _WORDS_AT_ONCE])
             crc = crc32(b"%d," * len(words) % words, crc)
@@ -48,6 +48,13 @@ def checksum(value: "Any", crc: int = 0) -> int:
         for item in value:
             crc = checksum(item, crc)
     return int(crc32(b"]", crc))
+
+
+def _are_whole(words: "Iterable[object]") -> bool:
+    for word in words:  # noqa: SIM110
+        if type(word) is not int:
+            return False
+    return True
 
 
 def read(file: "IO[bytes]", header: "Fields") -> "Iterator[Record]":
@@ -135,8 +142,9 @@ def _check_shape(behaviour: "str | None", fields: "Fields") -> None:
         if len(runs) % 5 or not all(runs[at + 3] > 0 for at in range(0, len(runs), 5)):
             raise ValueError
         lists += [[trial] if type(trial) is int else [trial[0]] + trial for trial in fields.get("owed", ())]
-    if not all(type(words) is list and all(type(word) is int for word in words) for words in lists):
-        raise ValueError
+    for words in lists:
+        if type(words) is not list or not _are_whole(words):
+            raise ValueError
 
 
 def exists(path: str) -> bool:
@@ -145,6 +153,18 @@ def exists(path: str) -> bool:
     except OSError:
         return False
     return True
+
+
+def stamp(path: str) -> "int | None":
+    """Shows, far sooner than `check` could, that a file which was whole has not changed."""
+    try:
+        with open(path, "rb") as file:
+            crc, piece = 0, bytearray(256)
+            while size := file.readinto(piece):
+                crc = crc32(piece if size == len(piece) else piece[:size], crc)
+            return crc
+    except OSError:
+        return None
 
 
 def _check_file(path: str) -> str:

@@ -1,7 +1,7 @@
 """Writes what the policies know now. What the file holds of other states and behaviours stays."""
 
 from tropism.native import const
-from tropism.storage.memory_file import read, save, settle
+from tropism.storage.memory_file import read, save, settle, stamp
 from tropism.storage.origins import renew, salt_of
 
 TYPE_CHECKING = const(False)
@@ -15,12 +15,14 @@ if TYPE_CHECKING:
 
 def save_learners(
     path: str,
+    last_stamp: "int | None",
     learners: "list[Learner]",
     pending: "PendingTrials | None",
     fingerprints: "Fingerprints",
     origin: int,
     notes: "list[str]",
-) -> None:
+) -> "int | None":
+    """Returns the new file's stamp."""
     unsaved = {it.name: _Saver(it, pending, fingerprints, origin) for it in learners}
 
     def merged(has_file: bool) -> "Iterator[Record]":
@@ -37,9 +39,7 @@ def save_learners(
                     else:
                         totals += fields["total"]
                         if behaviour not in unsaved[state].unwritten:
-                            fields[
-                                "own"
-                            ] = []  # for a behaviour that has left the program, these would go stale
+                            fields["own"] = []  # They would go stale, now that it has left the program.
                             yield state, behaviour, fields
                         elif "origins" in fields:  # at once, since those of all behaviours may not fit in RAM
                             yield unsaved[state].behaviour(behaviour, fields["origins"], 0)
@@ -47,7 +47,9 @@ def save_learners(
             if learner.name in unsaved:
                 yield from unsaved.pop(learner.name).rest(0)
 
-    save(path, merged(settle(path, notes) is not None))
+    is_unchanged = last_stamp is not None and last_stamp == stamp(path)
+    save(path, merged(is_unchanged or settle(path, notes) is not None))
+    return stamp(path)
 
 
 class _Saver:
