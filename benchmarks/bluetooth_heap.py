@@ -1,10 +1,11 @@
-"""The heap that is left on the emulated XRP Beta by the fullest lab, with clues and a host on Bluetooth.
+"""The heap that the fullest lab leaves on the emulated XRP Beta, with clues, a memory and a Bluetooth host.
 
 The emulator has no radio chip, so a stand-in takes the place of MicroPython's `bluetooth` module.
 """
 
 import json
 import sys
+import tempfile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -13,7 +14,10 @@ from interpreters import FIRMWARE_TESTS, xrp_image
 from rig import Rig
 from tropism_host.project.compiler import RP2040, compile_module
 from tropism_host.project.programs import SHIPPED
+from tropism_host.runs.memories import encode_for_a_board, read_memory
 from tropism_sim.pico.wires import Lsm6dso
+from tropism_sim.robot import MEMORY
+from tropism_sim.testing import simulate
 
 PROGRAM = (
     (SHIPPED / "line_follower.py").read_text()
@@ -21,21 +25,22 @@ PROGRAM = (
 STATES[1] = STATES[1].replace(clues=["battery_mv", "floor_left", "range_mm"])
 """
 )
-JOIN_AND_WEIGH = """
-import gc, sys, bluetooth
+JOIN = """
+import gc, sys, time, bluetooth
 from tropism.drivers.loop import last_runtime as runtime
 from tropism.link.seal import Seal, challenge
 from tropism.link.wire import encode
 
 ble = bluetooth.BLE.newest
 
-def say(line, answer):
+def say(line, answer, elapsed_ms=20):
     ble.peer_writes(line)
     heard = b""
     for _ in range(100):
         ble.schedule()
-        runtime.board.due_ms = __import__("time").ticks_ms() + 20
-        runtime.tick(20)
+        runtime.board.due_ms = time.ticks_ms() + 20
+        runtime.tick(elapsed_ms)
+        elapsed_ms = 20
         if ble.sent:
             heard = heard[-100:] + ble.sent.pop()
             ble.peer_confirms()
@@ -49,28 +54,45 @@ own = challenge(bytes(16))
 seal = Seal(bytes(32), own, say(own + b"\\n", b"\\n")[:-1], False)
 say(seal.wrap(b""), b"\\n")
 say(seal.wrap(encode("-", ("describe", 7, 0))[:-2]), b" health ")
+signs_of_life = [seal.wrap(b"") for _ in range(3)]
 # The host's half is no part of the robot.
-del seal, say, Seal, challenge, encode
+del seal, Seal, challenge, encode
 for name in ("tropism.link.seal", "tropism.link.wire", "tropism.link"):
     del sys.modules[name]
 del sys.modules["tropism"].link
-gc.collect()
-print(gc.mem_free(), gc.mem_alloc())
 """
+STAY_12_SECONDS = """
+for line in signs_of_life:
+    say(line, b" health ", 4000)
+assert not ble.hung_up
+"""
+WEIGH = "gc.collect(); print(gc.mem_free(), gc.mem_alloc())"
+
+
+def an_hour_of_learning():
+    with tempfile.TemporaryDirectory() as folder:
+        program, memory = Path(folder, "program.py"), Path(folder, "memory.json")
+        program.write_text(PROGRAM)
+        simulate(program, world="track", board="xrp", minutes=60, memory=memory, poses=False)
+        return encode_for_a_board(read_memory(memory))
 
 
 def measure():
     name, stand_in = compile_module((FIRMWARE_TESTS / "bluetooth.py").read_text(), "bluetooth.py", RP2040)
     key = json.dumps({"name": "ada", "key": "00" * 32, "base": ""}).encode()
-    rig = Rig(PROGRAM, "xrp", xrp_image(), {name: stand_in, "tropism_data/key.json": key})
+    files = {name: stand_in, "tropism_data/key.json": key, MEMORY: an_hour_of_learning()}
+    rig = Rig(PROGRAM, "xrp", xrp_image(), files)
     rig.pico.i2c[1].devices[0x6B] = Lsm6dso(lambda: 0)
     hello = rig.rejoin()
     if hello.fault or hello.notes:
         raise RuntimeError(hello.fault or hello.notes)
     rig.press()
     rig.pico.run(100)
-    free, used = map(int, rig.pico.execute(JOIN_AND_WEIGH).split()[-2:])
-    return {"heap_free_bytes": free, "heap_used_bytes": used}
+    rig.pico.execute(JOIN)
+    joining, _ = map(int, rig.pico.execute(WEIGH).split())
+    rig.pico.execute(STAY_12_SECONDS)
+    free, used = map(int, rig.pico.execute(WEIGH).split())
+    return {"heap_free_bytes": free, "heap_used_bytes": used, "heap_free_as_a_host_joins_bytes": joining}
 
 
 if __name__ == "__main__":

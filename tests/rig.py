@@ -1,6 +1,6 @@
 """A built robot on the emulated Pico, with a sonar at its pins and a host on the emulated clock.
 
-One boot costs the emulator about 20 s, so tests share one and each works on a forked copy of it.
+A boot costs the emulator seconds, so tests share one and each works on a forked copy of it.
 """
 
 import functools

@@ -10,12 +10,10 @@ from tropism.native import const
 from tropism.rng import derive
 from tropism.runtime import Runtime
 from tropism_boards import calibration
-from tropism_boards.assembly import assemble, equip, load_chassis
-from tropism_boards.parts import Chassis, Motor
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from typing import Any
 
     from tropism.drivers.hardware import Hardware
@@ -30,24 +28,51 @@ _HANG = (
 )
 
 
-def prepare(board_module: str, uses: "tuple[str, ...] | None" = None) -> "tuple[Runtime, Hardware]":
-    chassis = Chassis("unknown", left=Motor(()), right=Motor(()), sensors={})
-    tuning = calibration.neutral()
-    runtime = fault = None
-    stage = "board"
-    try:
-        chassis = load_chassis(board_module)
-        stage = "calibration"
-        tuning = calibration.load(chassis)
-    except (Exception, SystemExit) as error:
-        fault = _describe(error)
-
-    hardware, hung = assemble(chassis, tuning)
+def prepare(
+    board_module: str, uses: "tuple[str, ...] | None" = None, make_room: "Callable[[], None]" = lambda: None
+) -> "tuple[Runtime, Hardware]":
+    """`make_room` is called when the board's description has served, and the program has yet to load."""
+    hardware, hung, wireless, folder, fault = _open_board(board_module, uses)
+    make_room()
     boots = _count_boot()
     seed, boot = _random(), derive(_random(), boots)
     # A memory folds neighbouring origins first, so these keep one robot's old trials apart from another's.
     origin = boots and derive(int.from_bytes(getattr(machine, "unique_id", bytes)(), "little"), 0) + boots
     memory, cause = calibration.FOLDER + "/memory.json", calibration.FOLDER + "/cause.json"
+    runtime = None
+    try:
+        if not fault:
+            states = wireless.load(_load_program, hardware) if wireless else _load_program()
+            fingerprints = _load_fingerprints(folder)
+            runtime = Runtime(states, hardware, seed, boot, memory, cause, fingerprints, origin & 0x3FFFFFFF)
+    except (Exception, SystemExit) as error:
+        fault = "program", _describe(error)
+    runtime = runtime or Runtime(None, hardware, seed, boot, memory, cause)
+    if wireless:
+        wireless.finish(runtime, fault[1] if fault else None)
+    if fault or hung:
+        runtime.fail(*fault or ("watchdog", _HANG))
+        runtime.link.greet()  # again, now with the cause
+    return runtime, hardware
+
+
+def _open_board(
+    board_module: str, uses: "tuple[str, ...] | None"
+) -> "tuple[Hardware, bool, WirelessStart | None, str, tuple[str, str] | None]":
+    """Also whether it had hung, the folder of its program, and the stage and cause of any failure."""
+    from tropism_boards.assembly import assemble, equip, load_chassis
+    from tropism_boards.parts import Chassis, Motor
+
+    chassis = Chassis("unknown", left=Motor(()), right=Motor(()), sensors={})
+    tuning = calibration.neutral()
+    stage, folder, fault = "board", "", None
+    try:
+        chassis = load_chassis(board_module)
+        stage = "calibration"
+        tuning = calibration.load(chassis)
+    except (Exception, SystemExit) as error:
+        fault = stage, _describe(error)
+    hardware, hung = assemble(chassis, tuning)
     wireless = _wireless_start()
     try:
         if not fault:
@@ -55,19 +80,9 @@ def prepare(board_module: str, uses: "tuple[str, ...] | None" = None) -> "tuple[
             folder, uses = wireless.find_program(uses) if wireless else ("", uses)
             stage = "board"
             equip(hardware, chassis, tuning, uses)
-            stage = "program"
-            states = wireless.load(_load_program, hardware) if wireless else _load_program()
-            fingerprints = _load_fingerprints(folder)
-            runtime = Runtime(states, hardware, seed, boot, memory, cause, fingerprints, origin & 0x3FFFFFFF)
     except (Exception, SystemExit) as error:
-        fault = _describe(error)
-    runtime = runtime or Runtime(None, hardware, seed, boot, memory, cause)
-    if wireless:
-        wireless.finish(runtime, fault)
-    if fault or hung:
-        runtime.fail(stage if fault else "watchdog", fault or _HANG)
-        runtime.link.greet()  # again, now with the cause
-    return runtime, hardware
+        fault = stage, _describe(error)
+    return hardware, hung, wireless, folder, fault
 
 
 def _wireless_start() -> "WirelessStart | None":
