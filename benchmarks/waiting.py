@@ -69,7 +69,7 @@ def print_table(old: Version, new: Version, compare: str) -> None:
     for command, aim, repeats in (
         ("sim --minutes 20 --no-page", 0.6, 3),
         (f"compare mine.py {compare}", 0.5, 1),
-        ("sim --on pico --minutes 0.02", 0.5, 1),
+        ("sim --on pico --minutes 0.02", 0.5, 3),
     ):
         rounds = [(old.seconds(command), new.seconds(command)) for _ in range(repeats)]
         was, now = map(min, zip(*rounds, strict=True))

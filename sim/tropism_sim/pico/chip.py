@@ -15,7 +15,7 @@ from rp2040py.utils.logging import ConsoleLogger, LogLevel
 from tropism.errors import TropismError
 from tropism_sim.pico.images import CACHE, find_image
 from tropism_sim.pico.peripherals import I2cBus, PwmSlice, RingOscillator, UartWire, UsbHost
-from tropism_sim.pico.shortcuts import IdlePios, bind_bus
+from tropism_sim.pico.shortcuts import IdlePios, bind_bus, divide_first
 from tropism_sim.pico.storage import Storage
 
 FIRST_ADC_PIN = 26
@@ -47,6 +47,7 @@ class Pico:
             self._storage.write(files)
 
         bind_bus(mcu)
+        divide_first(mcu)
         self._pios = IdlePios(mcu)
         RingOscillator(mcu, seed)
         self._slices = [PwmSlice(channel) for channel in mcu.pwm.channels]
