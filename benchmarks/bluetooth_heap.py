@@ -77,7 +77,7 @@ def an_hour_of_learning():
         return encode_for_a_board(read_memory(memory))
 
 
-def measure():
+def running_robot():
     name, stand_in = compile_module((FIRMWARE_TESTS / "bluetooth.py").read_text(), "bluetooth.py", RP2040)
     key = json.dumps({"name": "ada", "key": "00" * 32, "base": ""}).encode()
     files = {name: stand_in, "tropism_data/key.json": key, MEMORY: an_hour_of_learning()}
@@ -88,6 +88,11 @@ def measure():
         raise RuntimeError(hello.fault or hello.notes)
     rig.press()
     rig.pico.run(100)
+    return rig
+
+
+def measure():
+    rig = running_robot()
     rig.pico.execute(JOIN)
     joining, _ = map(int, rig.pico.execute(WEIGH).split())
     rig.pico.execute(STAY_12_SECONDS)

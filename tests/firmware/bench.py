@@ -1,5 +1,6 @@
 """A robot on the test bench: a board whose sensors, button and serial line the test controls."""
 
+from tropism import UCB1
 from tropism.link import wire
 from tropism.runtime import Runtime
 
@@ -137,6 +138,18 @@ class Bench:
 
 
 _REPLIES = (b"ok ", b"no ")
+
+
+class Crowded(UCB1):
+    """Finds no heap for its next `failures` dumps."""
+
+    failures = 0
+
+    def dump(self):
+        if self.failures:
+            self.failures -= 1
+            raise MemoryError
+        return super().dump()
 
 
 def steady(left, right=None):

@@ -2,15 +2,15 @@
 
 import json
 
-from bench import Bench, near, steady
+from bench import Bench, Crowded, near, steady
 from expect import raises
 from tropism import HOST, UCB1, State
 from tropism.link import wire
 
 
-def pupil(**options):
+def pupil(policy=UCB1, **options):
     behaviours = [("slow", steady(10)), ("fast", steady(20))]
-    return Bench([State("learn", behaviours, trial_ms=20, policy=UCB1, reward=HOST, **options)])
+    return Bench([State("learn", behaviours, trial_ms=20, policy=policy, reward=HOST, **options)])
 
 
 def scored(robot):
@@ -51,6 +51,15 @@ def test_it_greets_with_who_it_is():
     assert parts[0][7:13] == ["bench", 77, 20, ["range_mm", "floor", "battery_mv"], False, 0]
     assert parts[1][4:9] == ["evade", 5000, [0, 1000], "host", 0]
     assert (parts[2][4], parts[2][5][:3]) == ("back", [0, 0, 0])
+
+
+def test_a_robot_with_no_heap_for_a_snapshot_drives_on_and_is_asked_again():
+    robot = pupil(policy=Crowded)
+    robot.policy().failures = 1
+    for parts in (0, 4):
+        robot.send("describe", 9, 0)
+        assert robot.tick(5) != (0, 0)
+        assert [part[0] for part in robot.said("about")].count(9) == parts
 
 
 def test_a_snapshot_holds_still_while_its_parts_are_asked_for_again():

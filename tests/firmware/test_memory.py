@@ -2,7 +2,7 @@
 
 import os
 
-from bench import Bench, near, steady
+from bench import Bench, Crowded, near, steady
 from tropism import HOST, UCB1, EpsilonGreedy, State
 from tropism.storage.memory_file import gather, read
 from tropism.storage.restore import fingerprint_key
@@ -122,6 +122,17 @@ def test_a_failed_save_is_reported_and_the_robot_goes_on():
     assert robot.tick() != (0, 0)
     assert robot.board.armed
     assert "could not be saved" in robot.said("note")[0][2]
+
+
+def test_a_save_that_finds_no_heap_is_soon_tried_again():
+    robot = Bench([forage(policy=Crowded)], memory="crowded")
+    robot.tick(40)
+    robot.policy().failures = 1
+    robot.runtime.stop("host")
+    robot.tick()
+    assert not robot.runtime.tick(11_000)
+    assert robot.runtime.tick(1000)
+    assert tallies(Bench([forage(policy=Crowded)], memory="crowded")) == tallies(robot)
 
 
 def test_the_pause_waits_for_a_calm_moment_between_trials():

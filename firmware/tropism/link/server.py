@@ -137,7 +137,10 @@ class Link:
             if fields[0] != self._request or not self._description:
                 if pending and fields[0] != self._request:
                     pending.meet_host()
-                self.greet(fields[0])
+                try:
+                    self.greet(fields[0])
+                except MemoryError:
+                    pass  # The host asks again, and the other link soon lets its description go.
             elif self._part >= len(self._description):  # or an impatient host would rewind it for ever
                 self._part = max(0, fields[1])
         elif kind == "resend" and len(fields) == 2:
