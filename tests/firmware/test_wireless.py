@@ -42,6 +42,20 @@ def test_a_holder_of_the_key_starts_hears_and_stops_it_at_any_mtu():
         assert robot.tick() == (0, 0)
 
 
+def test_a_robot_that_never_has_slack_can_still_be_joined_and_stopped():
+    robot = Aerial(CRUISE)
+    robot.runtime.start("button")
+    robot.board.slack = False
+    robot.connect()
+    own = challenge(bytes(16))
+    robot.write(b"\n" + own + b"\n")
+    robot.tick(40)
+    assert robot.heard == b""
+    robot.seal = Seal(KEY, own, robot.next_line(), False)
+    robot.write(robot.seal.wrap(b"") + robot.sealed("stop", 1))
+    assert robot.tick(3) == (0, 0)
+
+
 def test_a_silent_stranger_is_told_nothing_and_is_dropped():
     robot = Aerial(CRUISE)
     robot.runtime.start("button")

@@ -1,5 +1,6 @@
 """A robot that is saving reads nothing, and its radio cuts what does not fit. A stop must always fit."""
 
+import math
 import time
 from queue import Empty
 from types import SimpleNamespace
@@ -21,7 +22,7 @@ class Pair:
         self.robot.connect()
         self.arrived, self.send = self, self.robot.write
         self.now = self.heard_at = 0.0
-        self.saving = False
+        self.saving_until = 0.0
         monkeypatch.setattr(bluetooth_port, "time", SimpleNamespace(monotonic=lambda: self.now))
         monkeypatch.setattr(bluetooth_port, "Channel", lambda _: self)
         monkeypatch.setattr(bluetooth_port, "held_key", lambda name: SimpleNamespace(name=name, secret=KEY))
@@ -34,7 +35,7 @@ class Pair:
 
     def get(self, timeout):
         self.now += 0.02
-        self.robot.ble.schedule() if self.saving else self.robot.tick()
+        self.robot.ble.schedule() if self.now < self.saving_until else self.robot.tick()
         packet, self.robot.heard = self.robot.heard, b""
         if not packet:
             raise Empty
@@ -60,12 +61,12 @@ def test_a_stop_that_comes_during_a_save_is_obeyed_before_the_wheels_turn(monkey
     assert runtime.running
 
     def save():
-        pair.saving = True
+        pair.saving_until = math.inf
         commands.extend(pair.burst(readings))
         pair.run(seconds)
         pair.client.stop()
         pair.run(0.02)
-        pair.saving = False
+        pair.saving_until = 0
 
     commands = []
     runtime.pause_for(runtime._save, SimpleNamespace(save=save))
@@ -73,3 +74,14 @@ def test_a_stop_that_comes_during_a_save_is_obeyed_before_the_wheels_turn(monkey
     pair.run(4)
     assert [(command.done, command.refusal) for command in commands] == [(True, None)] * 9
     assert pair.robot.policy().count(0) == 9
+
+
+def test_a_host_that_comes_during_the_longest_save_is_let_in_after_it(monkeypatch):
+    pair = Pair(monkeypatch, [])
+    pair.robot.leave()
+    pair.robot.connect()
+    pair.saving_until = pair.now + 14
+    pair.port.open()
+    pair.client.stop()
+    pair.run(1)
+    assert not pair.robot.runtime.running

@@ -19,6 +19,7 @@ HOST = "bluetooth"
 UPLOAD_MARK = b"#u1 "
 MAX_LINE = const(480)
 _PATIENCE_MS = const(5000)
+_SLACK_WAIT_MS = const(1000)
 
 
 class Wireless:
@@ -97,9 +98,11 @@ class Wireless:
         if not peer:
             return
         self._unproved_ms += elapsed_ms
+        # A program that never leaves any slack must not put its robot beyond a stop or a flash.
+        may_work = self._unproved_ms >= _SLACK_WAIT_MS or self._robot.board.has_slack()
         if self._link:
             self._link.serve(elapsed_ms)
-        elif self._robot.board.has_slack() and (line := self._next_line()) is not None:
+        elif may_work and (line := self._next_line()) is not None:
             self._shake_hands(line)
         if self._outbox:
             self._outbox = self._outbox[self._radio.send(self._outbox) :]

@@ -14,7 +14,7 @@ from tropism_host.link.decoder import MAX_LINE
 from tropism_host.link.keys import held_key
 from tropism_host.link.waiting import POLL_S
 
-_HANDSHAKE_S = 5.0
+_HANDSHAKE_S = 20.0  # A robot answers only after a save, and the longest takes 14 s.
 _ALIVE_EVERY_S = 0.5
 _REPEAT_AFTER_S = 0.5
 _SILENT_S = 0.45  # two of its sensor reports, and less than it takes to repeat a line
@@ -85,7 +85,8 @@ class BluetoothPort:
         deadline = time.monotonic() + _HANDSHAKE_S
         while not self._inbox:
             if time.monotonic() > deadline:
-                raise RobotError(f"{self._key.name} does not answer as a Tropism robot. Flash it over USB")
+                cure = "Switch it off and on; if that does not help, flash it over USB"
+                raise RobotError(f"{self._key.name} does not answer as a Tropism robot. {cure}")
             self._fill_inbox(POLL_S)
         return self._inbox.popleft()
 
