@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     Loaded = TypeVar("Loaded")
 
 _LOADING_MS = const(8000)
+_PROGRAM_FAULTS = ("program", "exception", "watchdog", "reset")  # which go with the program that had them
 
 
 class WirelessStart:
@@ -49,13 +50,26 @@ class WirelessStart:
             hardware.watch(False)
 
     def finish(self, runtime: "Runtime", fault: "str | None") -> None:
-        if self._slots.on_trial and fault:
+        on_trial = self._slots.on_trial
+        # A program that leaves the radio no room would put the robot out of reach of the next flash.
+        trouble = (on_trial and fault) or self._listen(runtime)
+        if on_trial and trouble:
             try:
-                self._slots.reject(fault)
+                self._slots.reject(trouble)
             finally:
                 reset()
-        if self._slots.on_trial:
+        elif on_trial:
             self._slots.accept()
+            if runtime.fault.cause and runtime.fault.cause[0] in _PROGRAM_FAULTS:
+                runtime.fault.told = True
+                runtime.fault.forget_if_told()
+                runtime.link.greet()
+        elif trouble:
+            runtime.notes.append(trouble)
+            runtime.link.greet()
+
+    def _listen(self, runtime: "Runtime") -> "str | None":
+        """Returns why the radio is off, if it is."""
         try:
             from tropism.drivers.ble import Ble
 
@@ -67,5 +81,5 @@ class WirelessStart:
         except Exception as error:
             # Another error's message could quote the key.
             cause = repr(error) if isinstance(error, (OSError, ImportError)) else type(error).__name__
-            runtime.notes.append("Bluetooth is off, because it did not start (%s)" % cause)
-            runtime.link.greet()
+            return "Bluetooth is off, because it did not start (%s)" % cause
+        return None

@@ -205,3 +205,32 @@ def test_only_a_new_program_loads_under_a_long_watchdog(robot, fake):
     assert fake.watchdog_ms < 1000
     send(robot, project("new"))
     assert fake.watchdog_ms == 8000
+
+
+def test_a_program_that_leaves_the_radio_no_room_gives_way(robot, monkeypatch):
+    def switch_on(ble, on):
+        if sys.modules["program"].TITLE == "new":
+            raise MemoryError
+        active(ble, on)
+
+    robot.flash_over_usb(project("old"))
+    active = bluetooth.BLE.active
+    monkeypatch.setattr(bluetooth.BLE, "active", switch_on)
+    with pytest.raises(TropismError, match=r"keeps its old one: Bluetooth is off.*MemoryError"):
+        send(robot, project("new"))
+    assert robot.boot() == "oldold"
+    assert robot.runtime.wireless
+
+
+@pytest.mark.parametrize(
+    ("reason", "line", "stays"),
+    [("exception", "", False), ("exception", "1 // 0", True), ("sensor", "", True)],
+)
+def test_a_programs_fault_goes_with_that_program(robot, reason, line, stays):
+    robot.flash_over_usb(project("old"))
+    robot.runtime.fail(reason, "in line 7")
+    with suppress(TropismError):
+        send(robot, project("new", line))
+    assert bool(robot.runtime.fault.cause) == stays
+    robot.boot()
+    assert bool(robot.runtime.fault.cause) == stays
