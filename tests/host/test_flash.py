@@ -18,7 +18,7 @@ from tropism import State
 from tropism.behaviours import cruise
 from tropism.errors import TropismError
 from tropism_host.deploy import bootsel, greeting, wiring_choice
-from tropism_host.deploy.device import digest, open_device
+from tropism_host.deploy.device import CAUSE, digest, open_device
 from tropism_host.deploy.install import RECEIPT
 from tropism_host.link import ports
 from tropism_host.project.board_files import find_board
@@ -337,3 +337,25 @@ def test_a_board_that_never_comes_back_is_reported(desk, monkeypatch):
     monkeypatch.setattr(greeting, "GREETING_SECONDS", 0)
     with pytest.raises(TropismError, match="no greeting"):
         greeting.await_greeting("gone", None)
+
+
+def cause(reason):
+    return {CAUSE: json.dumps({"version": 1, "reason": reason, "detail": "in line 7"}).encode()}
+
+
+@pytest.mark.parametrize(
+    ("reason", "notes"),
+    [("interrupt", []), ("program", []), ("exception", ["its last fault (exception): in line 7"])],
+)
+def test_a_fault_from_before_a_flash_is_told_once_at_most(desk, reason, notes):
+    board = desk.unix_board(cause(reason))
+    assert flash(desk, board, "--board", "pico")["notes"] == notes
+    assert CAUSE not in board.files()
+
+
+@pytest.mark.parametrize(("reason", "stays"), [("interrupt", False), ("exception", True)])
+def test_breaking_in_leaves_no_fault_of_its_own(desk, reason, stays):
+    board = desk.unix_board(cause(reason))
+    with open_device(board.port):
+        pass
+    assert (CAUSE in board.files()) == stays

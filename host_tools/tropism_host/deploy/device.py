@@ -3,6 +3,7 @@
 import ast
 import base64
 import io
+import json
 import posixpath
 import time
 import zlib
@@ -18,6 +19,7 @@ from mpremote.transport_serial import SerialTransport
 from tropism.errors import TropismError
 from tropism_boards.calibration import FOLDER
 from tropism_boards.chips import CHIPS
+from tropism_host.events import Fault
 from tropism_host.link import ports
 from tropism_host.project.board_names import board_module
 from tropism_host.project.build import MAIN_MARK
@@ -31,6 +33,7 @@ CHUNK_BYTES = 3072
 DATA = FOLDER.lstrip("/")
 UPLOAD = f"{DATA}/upload.partial"
 BACKUPS = f"{DATA}/backups"
+CAUSE = f"{DATA}/cause.json"
 RAW_REPL = b"raw REPL; CTRL-B to exit\r\n"
 
 # PWM and the watchdog outlive the program that started them, and a soft reset can freeze a PWM pin high.
@@ -159,6 +162,9 @@ class Device:
         self._soft_reset()
         self.can_reset = self.evaluate("hasattr(machine, 'reset')", setup=MAKE_SAFE + HELPERS)
         self._taken_over = True
+        # A robot that was driving takes the break-in for a fault, but the user has asked for it.
+        if (fault := self.kept_fault()) and fault.reason == "interrupt":
+            self.remove(CAUSE)
 
     def execute(self, source: str, timeout: float | None = None) -> str:
         """Run `source`, and return what it printed. Its globals stay for the next call."""
@@ -249,6 +255,13 @@ class Device:
         """The text of main.py, if Tropism wrote it."""
         main = (self.read_file("main.py") or b"").decode(errors="replace")
         return main if main.startswith(MAIN_MARK) else None
+
+    def kept_fault(self) -> Fault | None:
+        """What the robot would tell its next host."""
+        with suppress(ValueError, KeyError, TypeError):
+            kept = json.loads(self.read_file(CAUSE) or b"")
+            return Fault(str(kept["reason"]), str(kept["detail"]))
+        return None
 
     def close(self) -> None:
         try:

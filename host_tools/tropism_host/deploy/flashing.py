@@ -1,13 +1,13 @@
 """From a board on a cable to a robot that has greeted its host."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
 from tropism.errors import TropismError
 from tropism_host.deploy import naming, upload
 from tropism_host.deploy.bootsel import Image, install_micropython
-from tropism_host.deploy.device import Device, open_device
+from tropism_host.deploy.device import CAUSE, Device, open_device
 from tropism_host.deploy.greeting import await_greeting
 from tropism_host.deploy.install import install, read_receipt
 from tropism_host.deploy.wiring_choice import choose_board
@@ -16,8 +16,8 @@ from tropism_host.link import keys, ports
 from tropism_host.link.connection import transport_for
 from tropism_host.project.board_files import PROFILES, load_board, own_board_file, profile_module
 from tropism_host.project.build import base_mark, build, program_alone
-from tropism_host.project.check import Rehearsal, vet
-from tropism_host.project.compiler import Target
+from tropism_host.project.check import Rehearsal, for_a_build, vet
+from tropism_host.project.compiler import RP2040, Target
 from tropism_host.project.costs import FREE_HEAP, PICO_HEAP
 from tropism_host.project.findings import Finding, refuse
 from tropism_host.views.terminal import err, out, plain, print_json, progress
@@ -25,8 +25,8 @@ from tropism_host.views.wording import counted
 
 # The Unix port has no pins to harm, and stands in for a board in tests.
 PLATFORMS = ("rp2", "linux", "darwin")
-# Breaking in is itself kept as a fault, and these others no longer hold once a program has loaded.
-PAST_FAULTS = ("interrupt", "program", "board", "calibration")
+# The next greeting says if one of these still holds.
+BOOT_FAULTS = ("program", "board", "calibration")
 
 
 @dataclass
@@ -139,6 +139,10 @@ class Flasher:
             )
         outcome.removed += naming.settle(device, key)
         outcome.bluetooth = f"ble://{key.name}" if key else None
+        if fault := device.kept_fault():  # It is told here, so that nobody takes it for the new program's.
+            if fault.reason not in BOOT_FAULTS:
+                outcome.notes.append(f"its last fault ({fault.reason}): {fault.detail}")
+            device.remove(CAUSE)
 
     def _plan_key(self, device: Device, board: str) -> keys.Key | None:
         chassis = load_board(board)
@@ -162,7 +166,7 @@ class Flasher:
                 f"The robot on {outcome.port} has another board description or another version of Tropism. "
                 "Flash it over USB once, or name its board file with --board."
             )
-        refuse(findings := self._vet(outcome.board))
+        refuse(findings := [_unasked(finding, target) for finding in self._vet(outcome.board)])
         files = program_alone(self.program, outcome.board, target)
         with progress() as bar:
             task = bar.add_task(plain(f"Sending to {outcome.port}"), total=sum(map(len, files.values())))
@@ -176,6 +180,12 @@ def _holds(finding: Finding, device: Device) -> bool:
     if finding.heap_bytes and device.platform == "rp2":
         return finding.heap_bytes > FREE_HEAP + max(0, device.heap_bytes() - PICO_HEAP)
     return not (finding.lacks and device.offers(finding.lacks, read_receipt(device)))
+
+
+def _unasked(finding: Finding, target: Target) -> Finding:
+    """Over the radio a board cannot be asked what it has. If it lacks too much, it keeps its old program."""
+    may_fit = finding.heap_bytes and target != RP2040
+    return replace(finding, fatal=False) if may_fit else for_a_build(finding)
 
 
 def _check_fitness(device: Device) -> None:
@@ -198,8 +208,6 @@ def _hear(hello: Hello, outcome: Outcome) -> None:
         raise TropismError(
             f"The robot on {outcome.port} cannot run ({hello.fault.reason}):\n{hello.fault.detail}"
         )
-    if hello.fault and hello.fault.reason not in PAST_FAULTS:
-        outcome.notes.append(f"its last fault ({hello.fault.reason}): {hello.fault.detail}")
 
 
 def _report(outcome: Outcome, program: str) -> None:
