@@ -93,7 +93,7 @@ class VirtualRobot:
         from_host = Characteristic(FROM_HOST, writable, Characteristic.WRITEABLE, written)
         self._device = await self._air.new_device(Service(SERVICE, [from_host, self._to_host]))
         self._device.on("connection", self._on_connection)
-        self._answers = asyncio.Queue()
+        self._answers, self._busy = asyncio.Queue(), asyncio.Lock()
         await self._boot()
         self._listener = asyncio.create_task(self._listen())
 
@@ -109,28 +109,30 @@ class VirtualRobot:
 
     async def _listen(self):
         while line := (await self._process.stdout.readline()).decode():
-            word, _, argument = line.rstrip("\n").partition(" ")
-            if word == "indicate" and self._connection:
-                self._indicating = asyncio.create_task(
-                    self._indicate(self._connection, bytes.fromhex(argument))
-                )
-            elif word == "advertise":
-                await self._device.start_advertising(
-                    advertising_data=bytes.fromhex(argument),
-                    advertising_interval_min=20,
-                    advertising_interval_max=20,
-                )
-            elif word == "hang_up":
-                await self._hang_up()
-            elif word == "answer":
-                self._answers.put_nowait(argument)
-            elif word == "reset":
-                await self._process.wait()
-                await self._device.stop_advertising()
-                await self._hang_up()
-                await self._boot()
-            elif word != "indicate":
-                print("robot:", line, end="")
+            async with self._busy:
+                await self._obey(line)
+
+    async def _obey(self, line):
+        word, _, argument = line.rstrip("\n").partition(" ")
+        if word == "indicate" and self._connection:
+            self._indicating = asyncio.create_task(self._indicate(self._connection, bytes.fromhex(argument)))
+        elif word == "advertise":
+            await self._device.start_advertising(
+                advertising_data=bytes.fromhex(argument),
+                advertising_interval_min=20,
+                advertising_interval_max=20,
+            )
+        elif word == "hang_up":
+            await self._hang_up()
+        elif word == "answer":
+            self._answers.put_nowait(argument)
+        elif word == "reset":
+            await self._process.wait()
+            await self._device.stop_advertising()
+            await self._hang_up()
+            await self._boot()
+        elif word != "indicate":
+            print("robot:", line, end="")
 
     async def _indicate(self, connection, packet):
         with suppress(BaseBumbleError, TimeoutError):
@@ -166,7 +168,8 @@ class VirtualRobot:
         return connection is not None
 
     async def _switch_off(self):
-        self._listener.cancel()
+        async with self._busy:  # Bumble cannot stop an advertisement whose start was cancelled.
+            self._listener.cancel()
         if self._process.returncode is None:
             self._process.kill()
             await self._process.wait()

@@ -1,5 +1,6 @@
 """The host, bleak and the firmware on Unix MicroPython, over virtual radios."""
 
+import asyncio
 import hashlib
 import hmac
 import itertools
@@ -7,11 +8,13 @@ import json
 import stat
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from bleak.exc import BleakBluetoothNotAvailableError, BleakBluetoothNotAvailableReason, BleakDBusError
+from bumble.device import AdvertisingSet
 from msgspec.structs import replace
 
 import interpreters
@@ -247,6 +250,14 @@ def test_flashing_names_the_robot_and_its_key_can_be_handed_on_and_replaced(desk
     assert "not a key file" in desk.tropism("key", "import", "first.py", status=1).err
 
 
+def test_a_damaged_key_names_its_cure_and_can_be_forgotten(desk):
+    keys.keep_key(keys.new_key("ada"))
+    keys.key_path("ada").write_text("{")
+    assert "tropism key forget ada" in desk.tropism("monitor", "ble://ada", status=1).err
+    desk.tropism("key", "forget", "ada")
+    assert not keys.holds_key("ada")
+
+
 def test_one_robots_key_never_replaces_anothers(desk):
     keys.keep_key(other := replace(keys.new_key("ada"), chip_id="e660"))
     board = desk.unix_board()
@@ -290,3 +301,28 @@ def test_a_project_is_flashed_over_the_radio_and_one_that_does_not_load_gives_wa
     desk.tropism("flash", "first.py", "--port", board.port)
     air.robot("flashed_robot.py", folder=board.folder)
     assert running_state() == "first"
+
+
+def test_a_program_that_uses_a_driver_on_the_board_is_flashed_over_the_radio_too(air, desk):
+    board, _ = flashed(desk, "--name", "ada")
+    (board.folder / "lib/laser.py").write_text("TITLE = 'laser'")
+    air.robot("flashed_robot.py", folder=board.folder)
+    uses_it = "import sys\nif sys.implementation.name == 'micropython':\n    import laser"
+    Path("second.py").write_text(PROGRAM.format(uses_it, '"second"'))
+    assert "warning" in desk.tropism("flash", "second.py", "--port", "ble://ada").out
+    assert running_state() == "second"
+
+
+def test_a_virtual_robot_that_is_switched_off_as_it_begins_to_advertise_is_heard_no_more(air, monkeypatch):
+    start, began = AdvertisingSet.start, threading.Event()
+
+    async def start_slowly(advertising, *arguments, **options):
+        await start(advertising, *arguments, **options)
+        began.set()
+        await asyncio.sleep(0.2)
+
+    monkeypatch.setattr(AdvertisingSet, "start", start_slowly)
+    robot = pupil(air)
+    began.wait()
+    robot.switch_off()
+    assert ble.robots_in_range(0.3) == []

@@ -48,7 +48,7 @@ def replace(
 @app.command()
 def forget(name: Name) -> None:
     """Delete a robot's key from this computer. Flashing it over USB brings the key back."""
-    from tropism_host.link.keys import held_key, key_path
+    from tropism_host.link.keys import forget_key
 
-    key_path(held_key(name).name).unlink()
+    forget_key(name)
     out.print(f"This computer no longer holds the key of {name}.")

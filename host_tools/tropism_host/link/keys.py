@@ -84,12 +84,24 @@ def key_path(name: str) -> Path:
 
 
 def held_key(name: str) -> Key:
+    try:
+        return read_key(_held_path(name))
+    except NoKey:
+        cure = f"Run `tropism key forget {robot_name(name)}`, then flash the robot over USB or import its key"
+        raise NoKey(f"{key_path(name)} is damaged, or from a newer Tropism. {cure}.") from None
+
+
+def forget_key(name: str) -> None:
+    _held_path(name).unlink()
+
+
+def _held_path(name: str) -> Path:
     if not key_path(name).exists():
         raise TropismError(
             f"This computer has no key for the robot {name}. Flash it over USB from here, or bring its key "
             "from another computer with `tropism key export` and `tropism key import`."
         )
-    return read_key(key_path(name))
+    return key_path(name)
 
 
 def holds_key(name: str) -> bool:
