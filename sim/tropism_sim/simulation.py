@@ -25,6 +25,7 @@ POSE_MS = 200
 PATIENCE_MS = 20_000
 BEAT_MS = 2  # Of real time, between looks at a host's commands.
 MAX_LAG_S = 0.1
+MAX_UNHEARD = 4096
 STILL_BOOTING = wire.encode("-", ("booting",))
 
 
@@ -61,6 +62,7 @@ class Simulation(ExitStack):
         self._fault: Fault | None = None
         self.client = Client(real_pace=not self._live)
         self._endpoint = endpoint
+        self._unheard = b""
         self._began = time.time()
         self._pose_due_ms = self._reassured_at = 0.0
         self._shown_food: object = None
@@ -126,6 +128,12 @@ class Simulation(ExitStack):
         self.robot.mute(True)
         if not poses:
             self._pose_due_ms = math.inf
+
+    def host_breaks_in(self) -> bool:
+        """Whether a host wants MicroPython's prompt, or has it, as for a flash. No time passes."""
+        if self._endpoint and self.pico:
+            self._unheard = (self._unheard + self._endpoint.read())[-MAX_UNHEARD:]
+        return self.robot.at_prompt or CTRL_C in self._unheard
 
     def boot(self, go_on: Callable[[], bool] = lambda: True) -> bool:
         """Whether the robot has greeted."""
@@ -204,7 +212,7 @@ class Simulation(ExitStack):
                 self.after_step(news)
 
     def _hear_host(self, endpoint: Endpoint) -> bytes:
-        heard = endpoint.read()
+        heard, self._unheard = self._unheard + endpoint.read(), b""
         if self.robot.booting and time.monotonic() > self._reassured_at + 1:
             self._reassured_at = time.monotonic()
             endpoint.send(STILL_BOOTING)

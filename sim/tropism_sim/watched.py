@@ -18,7 +18,7 @@ from tropism_host.views.live.feed import Feed
 from tropism_host.views.live.server import serve
 from tropism_host.views.live.viewer import Show
 from tropism_host.views.page.drawing import Json
-from tropism_host.views.terminal import plain
+from tropism_host.views.terminal import error_text, plain
 from tropism_sim.arena.world import WorldError
 from tropism_sim.dragging import drag
 from tropism_sim.endpoint import Endpoint
@@ -159,11 +159,9 @@ class WatchedRuns:
         self._mistake, self._step_left_ms = mistake, 0
         self._exits.close()
         self._files.widen()
-        self._mistake_shown = {
-            "text": plain(str(mistake)),
-            "lines": _quote(str(mistake), self._scenario.path),
-        }
-        self._say(f"error: {mistake}\nMend it and save, and the run starts again.")
+        text = error_text(mistake)
+        self._mistake_shown = {"text": plain(text), "lines": _quote(text, self._scenario.path)}
+        self._say(f"error: {text}\nMend it and save, and the run starts again.")
 
     def _warn(self, findings: list[Finding]) -> None:
         for finding in findings:
@@ -191,6 +189,8 @@ class WatchedRuns:
         if not (simulation := self._simulation) or self._mistake:
             return 0
         robot, began_ms = simulation.robot, simulation.arena.time_ms
+        if self._paused and simulation.host_breaks_in():  # It would give up on a board that stands still.
+            self._paused, self._step_left_ms = False, 0
         if robot.booting:
             simulation.advance(robot.step_ms)
         elif self._to_start:

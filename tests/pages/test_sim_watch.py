@@ -244,6 +244,15 @@ def test_saving_restarts_the_run_and_a_mistake_shows_its_line(page, watch, tmp_p
     assert command.end()[0] == 0
 
 
+def test_a_program_that_has_gone_is_named_and_awaited(page, watch, tmp_path):
+    watch()
+    has_status(page, "running")
+    (tmp_path / "mine.py").unlink()
+    expect(page.locator("#mistake h2")).to_have_text("mine.py: No such file or directory")
+    (tmp_path / "mine.py").write_text(PROGRAM)
+    has_status(page, "running")
+
+
 def test_a_saved_program_moves_to_the_world_that_it_names(page, tmp_path):
     program = tmp_path / "mine.py"
     program.write_text(PROGRAM)
@@ -344,15 +353,21 @@ def test_the_emulated_pico_is_watched_and_its_mistake_shows_its_line(page, watch
 
 
 @pytest.mark.slow
-def test_the_emulated_pico_is_flashed_while_it_is_watched(page, watch, tmp_path):
+def test_the_emulated_pico_is_flashed_in_a_pause_and_shows_no_fault(page, watch, tmp_path):
     interpreters.pico_image()
     watch(PROGRAM, "--on", "pico", "--serial", "robot")
     expect(page.locator("#status")).to_have_text("stopped", timeout=BOOT_MS)
+    press(page, "Start")
+    has_status(page, "running")
+    press(page, "Pause")
+    has_status(page, "paused")
     (tmp_path / "other.py").write_text(PROGRAM.replace('"idle"', '"lazy"'))
-    flash = [sys.executable, "-m", "tropism_host", "flash", "other.py", "--port", "robot"]
-    with subprocess.Popen(flash, cwd=tmp_path) as flashing:
+    flash = [sys.executable, "-m", "tropism_host", "flash", "other.py", "--port", "robot", "--json"]
+    with subprocess.Popen(flash, cwd=tmp_path, stdout=subprocess.PIPE) as flashing:
         has_status(page, "at its prompt")
-    assert flashing.returncode == 0
+        (outcome,) = json.load(flashing.stdout)["boards"]
+    assert (flashing.returncode, outcome["backups"], outcome["notes"]) == (0, {}, [])
     expect(page.locator("#title")).to_have_text("other in den")
+    has_status(page, "stopped")
     press(page, "Start")
     expect(page.locator(".state.lit h3")).to_contain_text("lazy")

@@ -49,7 +49,7 @@ def install(
     """
     if device.platform == "rp2":  # another program may have left a motor switched on
         device.execute(files[MAIN].partition(LAUNCH)[0].decode())
-    sources = [path for path in files if path != MAIN and not in_library(path)]
+    sources = _sources(files)
     flashed, rivals = read_receipt(device), _rivals(files)
     found = device.survey(*sorted({MAIN, *PACKAGES, *map(_top, [*sources, *flashed, *rivals])}))
     changed = [path for path in files if found.get(path) != digest(files[path])]
@@ -94,6 +94,15 @@ def install(
     return changes
 
 
+def as_installed(files: dict[str, bytes]) -> dict[str, bytes]:
+    """What `install` leaves on an empty board."""
+    return files | {RECEIPT: _receipt({path: digest(files[path]) for path in _sources(files)})}
+
+
+def _sources(files: dict[str, bytes]) -> list[str]:
+    return [path for path in files if path != MAIN and not in_library(path)]
+
+
 def _top(path: str) -> str:
     """The module or package that a path belongs to."""
     return "/".join(path.split("/")[: 2 if path.startswith("lib/") else 1])
@@ -101,7 +110,7 @@ def _top(path: str) -> str:
 
 def _rivals(files: dict[str, bytes]) -> set[str]:
     """What would hide these files. An import looks in the root before /lib, and takes a folder first."""
-    sources = [path for path in files if path.endswith(".py") and path != MAIN and not in_library(path)]
+    sources = [path for path in _sources(files) if path.endswith(".py")]
     in_lib = {_top(path).removeprefix("lib/").partition(".")[0] for path in files if path.startswith("lib/")}
     in_root = {name + suffix for name in in_lib for suffix in ("", ".py", ".mpy")}
     return {path.removesuffix(".py") for path in sources} | in_root

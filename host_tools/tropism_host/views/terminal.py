@@ -52,12 +52,14 @@ def progress() -> Progress:
     )
 
 
-def print_error(error: Exception) -> None:
+def error_text(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
-        message = f"{os.fsdecode(error.filename)}: {error.strerror}"
-    else:
-        message = str(error)
-    err.print("\n".join([f"error: {message}", *getattr(error, "__notes__", [])]))
+        return f"{os.fsdecode(error.filename)}: {error.strerror}"
+    return str(error)
+
+
+def print_error(error: Exception) -> None:
+    err.print("\n".join([f"error: {error_text(error)}", *getattr(error, "__notes__", [])]))
 
 
 def json_text(result: object) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tropism.errors import ProgramError, TropismError
 from tropism_boards.chips import rp2040
+from tropism_host.deploy.install import as_installed
 from tropism_host.files import read_text
 from tropism_host.project.build import build
 from tropism_host.project.policy_names import PolicyFactory
@@ -43,9 +44,10 @@ class EmulatedRobot(SimulatedRobot):
             raise TropismError(
                 f"{chassis.name} cannot be emulated: that needs an RP2040 with its link on USB."
             )
-        files = build(program, board) | ({MEMORY: encode_for_a_board(parse(memory))} if memory else {})
+        files = build(program, board)
         if policy:
             _use_policy(policy, files)
+        files = as_installed(files) | ({MEMORY: encode_for_a_board(parse(memory))} if memory else {})
         self._pico = Pico(files, scenario.image or find_or_download_image(), scenario.seed)
         self._wires = Wires(self._pico, self.arena)
         self._meter = Meter(self._pico, chassis)
