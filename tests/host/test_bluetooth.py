@@ -303,12 +303,15 @@ def test_a_project_is_flashed_over_the_radio_and_one_that_does_not_load_gives_wa
     assert running_state() == "first"
 
 
-def test_a_program_that_uses_a_driver_on_the_board_is_flashed_over_the_radio_too(air, desk):
+@pytest.mark.parametrize(
+    "need",
+    ["import sys\nif sys.implementation.name == 'micropython': import laser", "MAP = bytearray(250_000)"],
+)
+def test_what_only_a_bare_pico_lacks_does_not_bar_a_flash_over_the_radio(air, desk, need):
     board, _ = flashed(desk, "--name", "ada")
     (board.folder / "lib/laser.py").write_text("TITLE = 'laser'")
     air.robot("flashed_robot.py", folder=board.folder)
-    uses_it = "import sys\nif sys.implementation.name == 'micropython':\n    import laser"
-    Path("second.py").write_text(PROGRAM.format(uses_it, '"second"'))
+    Path("second.py").write_text(PROGRAM.format(need, '"second"'))
     assert "warning" in desk.tropism("flash", "second.py", "--port", "ble://ada").out
     assert running_state() == "second"
 
