@@ -17,6 +17,7 @@ from tropism.link.upload import Upload
 from tropism.link.wireless import UPLOAD_MARK
 from tropism_boards import calibration
 from tropism_host.deploy.upload import upload
+from tropism_host.link.client import RobotError
 
 PROGRAM = """\
 from tropism import State
@@ -161,6 +162,28 @@ def test_a_cut_at_any_step_leaves_the_old_program_or_the_new(robot, earlier, lin
     assert len(outcomes) > 30
     assert set(outcomes) == ({"oldold"} if line else {"oldold", "newnew"})
     assert outcomes[-1] == ("oldold" if line else "newnew")
+
+
+def drop_out_at(robot, verb, times):
+    def spoil(line):
+        nonlocal times
+        if verb in line and times:
+            times -= 1
+            raise RobotError("out of range")
+        return line
+
+    robot.spoil = spoil
+
+
+@pytest.mark.parametrize("verb", [b'"begin"', b'"put"', b'"end"', b'"reset"'])
+def test_a_flash_outlasts_two_dropouts_and_gives_up_at_the_third(robot, verb):
+    robot.flash_over_usb(project("old"))
+    drop_out_at(robot, verb, 2)
+    send(robot, project("new"))
+    assert robot.runtime.learners[0].name == "newnew"
+    drop_out_at(robot, verb, 3)
+    with pytest.raises(RobotError, match="Flash it again"):
+        send(robot, project("next"))
 
 
 def test_files_that_do_not_match_their_hash_are_never_used(robot):

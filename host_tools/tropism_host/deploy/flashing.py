@@ -170,7 +170,7 @@ class Flasher:
         files = program_alone(self.program, outcome.board, target)
         with progress() as bar:
             task = bar.add_task(plain(f"Sending to {outcome.port}"), total=sum(map(len, files.values())))
-            upload.upload(port, files, lambda size: bar.advance(task, size))
+            upload.upload(port, files, lambda sent: bar.update(task, completed=sent))
         outcome.notes = [f"warning: {finding}" for finding in findings]
         outcome.target, outcome.copied, outcome.greeted = str(target), list(files), True
 

@@ -17,6 +17,11 @@ PIECE_BYTES = 240
 LONGEST_PATH = 100
 ANSWER_S = 20
 REBOOT_S = 60
+ATTEMPTS = 3
+
+
+class _Refused(RobotError):
+    pass
 
 
 class Status(NamedTuple):
@@ -33,30 +38,49 @@ def read_status(port: Transport) -> Status:
 
 
 def upload(port: Transport, files: dict[str, bytes], on_progress: Callable[[int], object]) -> None:
-    """Returns once the robot has rebooted and loaded them. Otherwise it keeps its old program."""
+    """Returns once the robot has rebooted and loaded them. `on_progress` is told the bytes sent so far.
+
+    After a dropout it starts over, since it cannot know whether its last piece was written.
+    """
     for path in files:
         if len(json.dumps(path)) > LONGEST_PATH:
             raise TropismError(f"The path {path} is too long to send over Bluetooth. Shorten it.")
     expected = files_hash((path, [content]) for path, content in files.items())
+    for _ in range(ATTEMPTS):
+        try:
+            _send(port, files, expected, on_progress)
+        except _Refused as refusal:
+            raise RobotError(f"{refusal}\nThe robot keeps its old program.") from None
+        except RobotError as error:
+            trouble = str(error)
+            continue
+        status = _await_reboot(port)
+        if status.rejected:
+            raise TropismError(
+                f"The new program did not load, so the robot keeps its old one: {status.rejected}"
+            )
+        if status.current == expected:
+            return
+        trouble = f"{port.address} did not reboot. Switch it off and on."
+    raise RobotError(f"{trouble}\nIt has its old program or the new one, whole. Flash it again to be sure.")
+
+
+def _send(
+    port: Transport, files: dict[str, bytes], expected: str, on_progress: Callable[[int], object]
+) -> None:
     port.open()
     with closing(port):
-        try:
-            _ask(port, "begin")
-            for path, content in files.items():
-                for start in range(0, len(content) or 1, PIECE_BYTES):
-                    piece = content[start : start + PIECE_BYTES]
-                    # The offset also keeps two equal pieces from being taken for a repeat.
-                    _ask(port, "put", path, start, base64.b64encode(piece).decode())
-                    on_progress(len(piece))
-        except RobotError as error:
-            raise RobotError(f"{error}\nThe robot keeps its old program.") from None
+        _ask(port, "begin")
+        sent = 0
+        for path, content in files.items():
+            for start in range(0, len(content) or 1, PIECE_BYTES):
+                piece = content[start : start + PIECE_BYTES]
+                # The offset also keeps two equal pieces from being taken for a repeat.
+                _ask(port, "put", path, start, base64.b64encode(piece).decode())
+                on_progress(sent := sent + len(piece))
         _ask(port, "end", expected)
         with suppress(RobotError):  # it reboots without an answer
             _ask(port, "reset")
-    status = _await_reboot(port)
-    if status.rejected or status.current != expected:
-        cause = status.rejected or "it did not reboot; switch it off and on"
-        raise TropismError(f"The new program did not load, so the robot keeps its old one: {cause}")
 
 
 def _await_reboot(port: Transport) -> Status:
@@ -80,6 +104,6 @@ def _ask(port: Transport, *request: object) -> list[Any]:
                 if problem:
                     full = "ENOSPC" in problem or "(28" in problem
                     cause = "its flash is full; delete files with `mpremote rm`" if full else problem
-                    raise RobotError(f"{port.address} could not take the program: {cause}")
+                    raise _Refused(f"{port.address} could not take the program: {cause}")
                 return list(results)
     raise RobotError(f"{port.address} has stopped answering. Bring it nearer, and try again.")
