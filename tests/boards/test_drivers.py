@@ -1,10 +1,13 @@
 """The drivers on CPython, against a fake `machine`. tests/pico runs them on the real image."""
 
+import ast
 import itertools
 import time
+from pathlib import Path
 
 import pytest
 
+import tropism
 from fake_machine import STARTED_MARK, WRAP, assembled
 from tropism.errors import SensorError, TropismError
 from tropism.link import wire
@@ -424,3 +427,22 @@ def test_the_cable_is_drained_but_not_heard_while_the_radio_speaks(fake):
     fake.wait(2_000_000)
     fake.usb_in += b"cable\n"
     assert heard + port.read() == b"ca\nradio\ncable\n"
+
+
+def test_nothing_that_an_interrupt_runs_can_branch():
+    """MicroPython raises a Ctrl-C where code branches, and one that is raised in a handler is lost."""
+    branches = (ast.If, ast.IfExp, ast.BoolOp, ast.For, ast.While, ast.Try, ast.comprehension)
+    checked = set()
+    for path in Path(tropism.__file__).with_name("drivers").glob("*.py"):
+        source = path.read_text(encoding="utf-8")
+        if ".irq(" not in source:
+            continue
+        handling = ("_on_", "_ignore", "_rise", "_fall", "_hear")
+        for function in ast.walk(ast.parse(source)):
+            if isinstance(function, ast.FunctionDef) and function.name.startswith(handling):
+                checked.add(path.stem)
+                for node in ast.walk(function):
+                    assert not isinstance(node, branches), function.name
+                    assert len(getattr(node, "ops", ())) < 2, function.name
+        assert path.stem in checked
+    assert checked >= {"ble", "panel", "sonar"}

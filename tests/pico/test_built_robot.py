@@ -2,6 +2,7 @@
 
 import json
 import random
+from functools import partial
 
 import pytest
 
@@ -236,6 +237,17 @@ def test_a_storm_of_ctrl_c_cannot_cut_the_clean_up_short_and_no_watchdog_is_left
     assert rig.pins_are_held_low()
     assert rig.pico.execute("import time; time.sleep(10); print('alive')") == "alive\n"
     assert (rig.pico.watchdog_resets, kept_cause(rig)) == (0, "interrupt")
+
+
+@pytest.mark.parametrize("apart_us", [40, 50, 60, 70, 85, 100])
+@forked
+def test_a_ctrl_c_is_not_lost_in_the_sonars_interrupt(rig, apart_us):
+    echo = rig.chassis.parts["range_mm"].pins[1]
+    for edge in range(50):
+        rig.pico.after(1 + edge * apart_us, partial(rig.pico.set_pin, echo, edge % 2 == 0))
+    rig.pico.write(b"\x03")
+    rig.pico.run(10)
+    assert rig.pins_are_held_low()
 
 
 @pytest.mark.sweep

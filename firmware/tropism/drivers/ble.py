@@ -88,17 +88,36 @@ class Ble:
     def noise(self, size: int) -> bytes:
         return os.urandom(size)
 
+    # These run in the middle of ticks, so they only take note. None may branch: a Ctrl-C would be lost there.
+
     def _on_event(self, event: int, data: "Any") -> None:
-        """This runs in the middle of ticks, so it only takes note."""
-        if event == _WRITTEN:
-            self._written = True
-        elif event == _CONFIRMED:
-            self._in_flight = False
-        elif event == _MTU_AGREED:
-            self.packet_bytes = min(data[1], _BEST_MTU) - _HEADER
-        elif event == _CONNECTED:
-            self._peers += 1
-            self._handle, self._peer, self._in_flight = data[0], self._peers, False
-            self.packet_bytes = _LEAST_MTU - _HEADER
-        elif event == _DISCONNECTED:
-            self._peer, self._advertising = 0, False
+        _HANDLERS.get(event, Ble._ignore)(self, data)
+
+    def _ignore(self, data: "Any") -> None:
+        pass
+
+    def _on_write(self, data: "Any") -> None:
+        self._written = True
+
+    def _on_confirm(self, data: "Any") -> None:
+        self._in_flight = False
+
+    def _on_mtu(self, data: "Any") -> None:
+        self.packet_bytes = min(data[1], _BEST_MTU) - _HEADER
+
+    def _on_connect(self, data: "Any") -> None:
+        self._peers += 1
+        self._handle, self._peer, self._in_flight = data[0], self._peers, False
+        self.packet_bytes = _LEAST_MTU - _HEADER
+
+    def _on_disconnect(self, data: "Any") -> None:
+        self._peer, self._advertising = 0, False
+
+
+_HANDLERS = {
+    _WRITTEN: Ble._on_write,
+    _CONFIRMED: Ble._on_confirm,
+    _MTU_AGREED: Ble._on_mtu,
+    _CONNECTED: Ble._on_connect,
+    _DISCONNECTED: Ble._on_disconnect,
+}
