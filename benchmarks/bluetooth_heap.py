@@ -69,19 +69,19 @@ assert not ble.hung_up
 WEIGH = "gc.collect(); print(gc.mem_free(), gc.mem_alloc())"
 
 
-def an_hour_of_learning():
+def an_hour_of_learning(source):
     with tempfile.TemporaryDirectory() as folder:
         program, memory = Path(folder, "program.py"), Path(folder, "memory.json")
-        program.write_text(PROGRAM)
+        program.write_text(source)
         simulate(program, world="track", board="xrp", minutes=60, memory=memory, poses=False)
         return encode_for_a_board(read_memory(memory))
 
 
-def running_robot():
+def running_robot(source=PROGRAM):
     name, stand_in = compile_module((FIRMWARE_TESTS / "bluetooth.py").read_text(), "bluetooth.py", RP2040)
     key = json.dumps({"name": "ada", "key": "00" * 32, "base": ""}).encode()
-    files = {name: stand_in, "tropism_data/key.json": key, MEMORY: an_hour_of_learning()}
-    rig = Rig(PROGRAM, "xrp", xrp_image(), files)
+    files = {name: stand_in, "tropism_data/key.json": key, MEMORY: an_hour_of_learning(source)}
+    rig = Rig(source, "xrp", xrp_image(), files)
     rig.pico.i2c[1].devices[0x6B] = Lsm6dso(lambda: 0)
     hello = rig.rejoin()
     if hello.fault or hello.notes:

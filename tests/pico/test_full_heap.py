@@ -7,14 +7,16 @@ import pytest
 
 from tropism_host.events import Note, Saved
 
-running_robot = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/bluetooth_heap.py"))[
-    "running_robot"
-]
+BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/bluetooth_heap.py"))
+SIX_CLUES = """
+MORE = ["floor_right", ("late", lambda bot: bot.ms % 97), ("later", lambda bot: bot.ms % 9973)]
+STATES[1] = STATES[1].replace(clues=["battery_mv", "floor_left", "range_mm"] + MORE)
+"""
 
 
 @pytest.mark.slow
 def test_it_loads_an_hour_of_learning_and_saves_it_while_a_host_joins():
-    rig = running_robot()
+    rig = BENCHMARK["running_robot"](BENCHMARK["PROGRAM"] + SIX_CLUES)
     assert sum(behaviour.trials for behaviour in rig.hello.states[1].behaviours) > 100
     rig.join()
     rig.send("stop", rig.number())

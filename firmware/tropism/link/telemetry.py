@@ -39,7 +39,7 @@ class Telemetry:
         parts: list[Message] = [head + (board.sensors, robot.running, newest_command, journal.origin)]
         for learner in robot.learners:
             state, policy = learner.state, learner.policy
-            shared, rows = policy.dump()
+            shared, rows = policy.dump_in_pieces()
             rules = (state.name, state.trial_ms, state.rewards, state.reward_kind(), state.missing)
             orders = (learner.forced_name(), learner.chooser.frozen, policy.changes())
             codes, reward_code, clue_code = robot.fingerprints.get(learner.name, (None, None, None))

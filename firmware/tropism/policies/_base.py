@@ -261,6 +261,10 @@ class Policy:
             rows.append([words[row + _TRIES], count, above + count * self.rewards[0] * 1000] + own)
         return [words[place] for place, _ in header], rows
 
+    def dump_in_pieces(self) -> "tuple[Any, list[list[int]]]":
+        """`dump`, but the shared words may be a `LongList`."""
+        return self.dump()
+
     def load(self, shared: "Sequence[int] | None", rows: "Sequence[Sequence[int] | None]") -> None:
         """Take up what `dump` gave. A row may be None for a new arm, or only its first three words."""
         from tropism.policies._loading import load

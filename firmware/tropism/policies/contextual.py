@@ -1,5 +1,6 @@
 """The policy that learns which arm suits which readings. docs/clues.md gives the rule in words."""
 
+from tropism.long_list import LongList
 from tropism.native import const, micropython, ptr32
 from tropism.policies._base import Policy, best, whole
 from tropism.policies._models import Models
@@ -10,6 +11,7 @@ from tropism.policies._window import halve, insert, slot_of, usual_span, zeros
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import Any
 
     from tropism.policies._loading import Rows, Saved
 
@@ -160,20 +162,22 @@ class Contextual(Policy):
         return self.words[_CHANGES]
 
     def dump(self) -> "tuple[list[int], list[list[int]]]":
+        shared, rows = self.dump_in_pieces()
+        return list(shared), rows
+
+    def dump_in_pieces(self) -> "tuple[Any, list[list[int]]]":
         """The shared words go on with each clue's origin and coarseness, the models, and the trials."""
         head, rows = super().dump()
-        window = self._window
+        window, trial = self._window, [0] * (self.clues + 1)
         head += self._origins + self._coarseness + [words[place] for words, place, _ in self._models.saved()]
-        at = len(head)
-        shared = [0] * (at + window[_HELD] * (self.clues + 1))  # Growing it would take three times the heap.
-        shared[:at] = head
+        shared = LongList(head)
         for age in range(window[_HELD] - 1, -1, -1):
             slot = slot_of(window, age)
             level, arm = divmod(window[_REWARDS + slot], _MOST_ARMS)
-            shared[at] = (level >> self.words[_SHIFT]) * _MOST_ARMS + arm
+            trial[0] = (level >> self.words[_SHIFT]) * _MOST_ARMS + arm
             for clue in range(self.clues):
-                shared[at + 1 + clue] = window[_VALUES + clue * _SLOTS + slot] - _MIDDLE
-            at += self.clues + 1
+                trial[1 + clue] = window[_VALUES + clue * _SLOTS + slot] - _MIDDLE
+            shared.extend(trial)
         return shared, rows
 
     def load(self, shared: "Sequence[int] | None", rows: "Rows") -> None:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 _CHUNK = const(192)
 _LONGEST = const(4096)  # of one string or number
+_LONG = const(128)
 _BLANKS = (0x20, 0x0A, 0x0D, 0x09)
 _QUOTE = const(0x22)
 _COMMA = const(0x2C)
@@ -36,7 +37,8 @@ class JsonReader:
             self._take(_COLON)
             yield key
 
-    def value(self) -> "Any":
+    def value(self, in_pieces: bool = False) -> "Any":
+        """With `in_pieces`, a long list comes as a `LongList`."""
         first = self._peek()
         if first == _OPEN_OBJECT:
             if self._text.find(b"}", self._at) < 0:
@@ -53,39 +55,28 @@ class JsonReader:
             return self._string()
         if first != _OPEN_LIST:
             return json.loads(self._cut(self._find(0, b",", b"}", b"]")))
-        return self._list()
+        return self._list(in_pieces)
 
     def end(self) -> None:
         if (self._text[self._at :] + self._file.read(_CHUNK)).strip():
             raise ValueError
 
-    def _list(self) -> "list[Any]":
-        items, count = [None] * self._commas_ahead(), 0
+    def _list(self, in_pieces: bool) -> "Any":
+        items: Any = []
         for _ in self._items(_OPEN_LIST, _CLOSE_LIST):
             if self._text.find(b"]", self._at) < 0:
                 self._more()
             end = self._text.find(b"]", self._at)
             end = self._text.rfind(b",") if end < 0 else end
             if end > self._at and self._lacks(self._at, end, b'"', b"[", b"{"):  # many numbers in one call
-                more = json.loads(b"".join((b"[", self._cut(end), b"]")))
+                items.extend(json.loads(b"".join((b"[", self._cut(end), b"]"))))
             else:
-                more = [self.value()]
-            items[count : count + len(more)] = more
-            count += len(more)
-        del items[count:]
-        return items
+                items.extend([self.value()])
+            if in_pieces and len(items) > _LONG:
+                from tropism.long_list import LongList
 
-    def _commas_ahead(self) -> int:
-        """About the length of the list ahead, if it is long. Growing it would take twice the heap."""
-        if self._text.find(b"]", self._at) >= 0:
-            return 0
-        place, count = self._file.tell(), 1 + self._text.count(b",", self._at)
-        while text := self._file.read(_CHUNK):
-            count += text.count(b",")
-            if b"]" in text:
-                break
-        self._file.seek(place)
-        return count
+                items, in_pieces = LongList(items), False
+        return items
 
     def _items(self, opener: int, closer: int) -> "Iterator[None]":
         self._take(opener)

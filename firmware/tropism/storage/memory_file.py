@@ -34,20 +34,27 @@ _WORDS_AT_ONCE = const(32)
 def checksum(value: "Any", crc: int = 0) -> int:
     """Over the values and not their spelling, so that layout, key order and line ends are free."""
     kind = type(value)
-    if kind is not dict and kind is not list and kind is not tuple:
+    if kind is not dict and kind is not list and kind is not tuple and not hasattr(value, "pieces"):
         return int(crc32(b",", crc32(b"%d" % value if kind is int else str(value).encode(), crc)))
     crc = crc32(b"[", crc)
     if kind is dict:
         for key in sorted(value):
             crc = crc32(b"]", checksum(value[key], crc32(b"[" + key.encode() + b",", crc)))
-    elif _are_whole(value):
-        for start in range(0, len(value), _WORDS_AT_ONCE):
-            words = tuple(value[start : start + _WORDS_AT_ONCE])
-            crc = crc32(b"%d," * len(words) % words, crc)
     else:
-        for item in value:
-            crc = checksum(item, crc)
+        for piece in _pieces(value):
+            if _are_whole(piece):
+                for start in range(0, len(piece), _WORDS_AT_ONCE):
+                    words = tuple(piece[start : start + _WORDS_AT_ONCE])
+                    crc = crc32(b"%d," * len(words) % words, crc)
+            else:
+                for item in piece:
+                    crc = checksum(item, crc)
     return int(crc32(b"]", crc))
+
+
+def _pieces(items: "Any") -> "Any":
+    """Those of a `LongList`, which only a robot with clues has loaded. Anything else is one piece."""
+    return getattr(items, "pieces", (items,))
 
 
 def _are_whole(words: "Iterable[object]") -> bool:
@@ -72,7 +79,7 @@ def read(file: "IO[bytes]", header: "Fields") -> "Iterator[Record]":
                     for behaviour in reader.members():
                         yield state, behaviour, reader.value()
                 else:
-                    fields[key] = reader.value()
+                    fields[key] = reader.value(key == "shared")
             yield state, None, fields
     reader.end()
 
@@ -82,6 +89,8 @@ def gather(records: "Iterable[Record]") -> "States":
     states: States = {}
     for name, behaviour, fields in records:
         state = states.setdefault(name, {"behaviours": {}})
+        if hasattr(fields.get("shared"), "pieces"):
+            fields["shared"] = list(fields["shared"])
         (state if behaviour is None else state["behaviours"].setdefault(behaviour, {})).update(fields)
     return states
 
@@ -103,10 +112,20 @@ def write(file: "IO[str]", records: "Iterable[Record]", spell: "Callable[[str], 
             file.write("}")
             for key in sorted(fields):
                 file.write(",\n    %s: " % json.dumps(key))
-                json.dump(fields[key], file)
+                _write_value(fields[key], file)
             file.write("}")
         comma = ","
     file.write('\n}, "checksum": "%08x"}\n' % (total & 0xFFFFFFFF))
+
+
+def _write_value(value: "Any", file: "IO[str]") -> None:
+    if not hasattr(value, "pieces"):
+        json.dump(value, file)
+        return
+    for number, piece in enumerate(value.pieces):
+        file.write(", " if number else "[")
+        file.write(json.dumps(piece)[1:-1])
+    file.write("]")
 
 
 def check(file: "IO[bytes]") -> str:
@@ -143,8 +162,9 @@ def _check_shape(behaviour: "str | None", fields: "Fields") -> None:
             raise ValueError
         lists += [[trial] if type(trial) is int else [trial[0]] + trial for trial in fields.get("owed", ())]
     for words in lists:
-        if type(words) is not list or not _are_whole(words):
-            raise ValueError
+        for piece in _pieces(words):
+            if type(piece) is not list or not _are_whole(piece):
+                raise ValueError
 
 
 def exists(path: str) -> bool:

@@ -64,7 +64,7 @@ class _Saver:
     def behaviour(self, name: str, origins: "list[int]", salt: int) -> "Record":
         learner = self._learner
         self.unwritten.remove(name)
-        self._rows = self._rows or learner.policy.dump()[1]
+        self._rows = self._rows or learner.policy.dump_in_pieces()[1]
         arm = learner.names.index(name)
         row = self._rows[arm]
         tally: dict[str, object] = {"tries": row[0], "trials": row[1], "total": row[2], "own": row[3:]}
@@ -82,7 +82,7 @@ class _Saver:
 
     def rest(self, salt: int) -> "Iterator[Record]":
         learner, policy = self._learner, self._learner.policy
-        shared, self._rows = policy.dump()
+        shared, self._rows = policy.dump_in_pieces()
         while self.unwritten:
             yield self.behaviour(self.unwritten[0], [], salt)
         fields = {"policy": policy.name, "settings": policy.settings(), "rewards": learner.state.rewards}
