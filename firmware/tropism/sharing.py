@@ -26,7 +26,7 @@ def learn_shared(chooser: "Chooser", arm: int, fine: int, readings: "Readings") 
 
 def unlearn(chooser: "Chooser", trials: "Sequence[int]", totals: "Sequence[int]") -> None:
     """Take these out of each arm's tally, and go on from the tallies alone."""
-    rows = chooser.policy.dump_in_pieces()[1]
+    rows = chooser.policy.dump_rows()
     chooser.policy.load(
         None,
         [[row[0] - count, row[1] - count, row[2] - total] for row, count, total in zip(rows, trials, totals)],

@@ -252,14 +252,17 @@ class Policy:
 
     def dump(self) -> "tuple[list[int], list[list[int]]]":
         """All that the policy has learned: shared words, and `[tries, count, total, *own]` per arm."""
-        words, rows = self.words, []
-        header, columns = self._layout()
+        words = self.words
+        return [words[place] for place, _ in self._layout()[0]], self.dump_rows()
+
+    def dump_rows(self) -> "list[list[int]]":
+        words, rows, columns = self.words, [], self._layout()[1]
         for row in range(_ROWS, words[_END], _ROW):
             count = words[row + _COUNT]
             above = words[row + _MEAN] * count + words[row + _REST] >> words[_SHIFT]
             own = [words[row + column] for column, _ in columns]
             rows.append([words[row + _TRIES], count, above + count * self.rewards[0] * 1000] + own)
-        return [words[place] for place, _ in header], rows
+        return rows
 
     def dump_in_pieces(self) -> "tuple[Any, list[list[int]]]":
         """`dump`, but the shared words may be a `LongList`."""

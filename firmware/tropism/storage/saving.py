@@ -64,7 +64,7 @@ class _Saver:
     def behaviour(self, name: str, origins: "list[int]", salt: int) -> "Record":
         learner = self._learner
         self.unwritten.remove(name)
-        self._rows = self._rows or learner.policy.dump_in_pieces()[1]
+        self._rows = self._rows or learner.policy.dump_rows()
         arm = learner.names.index(name)
         row = self._rows[arm]
         tally: dict[str, object] = {"tries": row[0], "trials": row[1], "total": row[2], "own": row[3:]}

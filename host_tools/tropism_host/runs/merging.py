@@ -152,7 +152,7 @@ def _practise(policy: Policy, tallies: list[Fields]) -> None:
         for _ in range(min(sum(row[1] for row in rows), _MOST_PRACTICE)):
             policy.credit(arm := policy.select(), means[arm])
             earned += means[arm]
-        return earned, policy.dump()[1]
+        return earned, policy.dump_rows()
 
     for tally, row in zip(tallies, max(attempt() for _ in range(_ATTEMPTS))[1], strict=True):
         tally["own"] = row[3:]
