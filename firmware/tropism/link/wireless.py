@@ -98,16 +98,18 @@ class Wireless:
         if not peer:
             return
         self._unproved_ms += elapsed_ms
-        # A program that never leaves any slack must not put its robot beyond a stop or a flash.
-        may_work = self._unproved_ms >= _SLACK_WAIT_MS or self._robot.board.has_slack()
         if self._link:
             self._link.serve(elapsed_ms)
-        elif may_work and (line := self._next_line()) is not None:
+        elif self._may_shake_hands() and (line := self._next_line()) is not None:
             self._shake_hands(line)
         if self._outbox:
             self._outbox = self._outbox[self._radio.send(self._outbox) :]
         if self._unproved_ms >= _PATIENCE_MS:
             self._hang_up()
+
+    def _may_shake_hands(self) -> bool:
+        """A program that never leaves any slack must not put its robot beyond a stop or a flash."""
+        return self._unproved_ms >= _SLACK_WAIT_MS or self._robot.board.has_slack()
 
     def _shake_hands(self, line: bytes) -> None:
         if self._seal is None and is_challenge(line) and not self._refused:
