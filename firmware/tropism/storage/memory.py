@@ -109,7 +109,7 @@ def matched_fingerprints(made: object, learners: "list[Learner]") -> "Fingerprin
 
 
 def _keep_heap_whole() -> None:
-    """If garbage filled it, what is kept would lie all over it, and leave no piece for a long list."""
+    """If garbage filled it, what is kept would lie all over it, and leave only small pieces free."""
     if sys.implementation.name == "micropython":
         gc.collect()
         gc.threshold(gc.mem_free() // 3)  # type: ignore[attr-defined, unused-ignore]
